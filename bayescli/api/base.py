@@ -79,7 +79,7 @@ class ModelBase:
             described[variable.name] = info
         return described
 
-    def reaching(self, *texts: object) -> Self:
+    def reaching(self, *texts: Findings | VariableNames, every_arc: bool = False) -> Self:
         """Itself, with all that some questions, names or evidence name. Only a dynamic network has to grow for that."""
         return self
 

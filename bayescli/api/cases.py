@@ -162,6 +162,7 @@ class CaseMethods(ModelBase):
         """
         from bayescli.learning.assessment import Trial, evaluate
 
+        self.require_no_evidence()
         require_whole(2, folds=folds)
         if folds is None and (prior is not None or seed is not None):
             raise InputError("usage", "--prior and --seed are for refitting the tables", "add --folds 5")
@@ -195,6 +196,7 @@ class CaseMethods(ModelBase):
         from bayescli.learning.fitting import fit
         from bayescli.model.dynamic import Dynamic
 
+        self.require_no_evidence()
         options, layout = fit_options(prior, over, rounds, tolerance, seed, experience), read_options(reading, weight)
         if isinstance(self.definition, Dynamic):
             from bayescli.learning.series import fit_series

@@ -161,40 +161,44 @@ class QuestionMethods(ModelBase):
         seed: int | None = None,
     ) -> dict[str, dict[str, PlainValue]]:
         """For each variable that the evidence does not fix, the probability of each state, or its `mean` and `sd`."""
-        inquiry = self.inquiry(evidence, samples=samples, seed=seed)
-        indices, exact = self._over(over, inquiry.evidence), self.definition.exact
+        model = self.reaching(evidence, over)
+        inquiry = model.inquiry(evidence, samples=samples, seed=seed)
+        indices, exact = model._over(over, inquiry.evidence), model.definition.exact
         posteriors = {}
         for index, values in zip(indices, inquiry.solver.marginals(indices, inquiry.evidence), strict=True):
-            variable = self.definition.variables[index]
+            variable = model.definition.variables[index]
             labelled = zip(variable.states or ("mean", "sd"), values, strict=True)
             posteriors[variable.name] = {label: _plain(value, exact) for label, value in labelled}
-        note_ties(inquiry.solver, self._listener)
+        note_ties(inquiry.solver, model._listener)
         return posteriors
 
     def joint(
         self, event: str | None = None, evidence: Findings = "", *, over: VariableNames | None = None
     ) -> ProbabilityTable:
         """The joint distribution given the evidence; with `event`, only the rows in which it holds."""
-        target = TRUE if event is None else read_event(self.definition, event)
-        given = self._evidence(evidence)
-        question = Question("P", self._over(over, given), target, given)
-        solver = self._solver_over([*question.open, *variables_in(target)], given)
-        return ProbabilityTable(self.definition, lambda: solver.table(question))
+        model = self.reaching(event, evidence, over)
+        target = TRUE if event is None else read_event(model.definition, event)
+        given = model._evidence(evidence)
+        question = Question("P", model._over(over, given), target, given)
+        solver = model._solver_over([*question.open, *variables_in(target)], given)
+        return ProbabilityTable(model.definition, lambda: solver.table(question))
 
     def mpe(self, evidence: Findings = "", *, over: VariableNames | None = None, top: int = 1) -> ProbabilityTable:
         """The `top` most probable explanations, best first; with `over`, the marginal MAP."""
+        model = self.reaching(evidence, over)
         require_whole(1, top=top)
-        given = self._evidence(evidence)
-        variables = self._over(over, given)
-        best = most_probable(self._solver_over(variables, given), variables, given, top)
-        return ProbabilityTable(self.definition, lambda: best)
+        given = model._evidence(evidence)
+        variables = model._over(over, given)
+        best = most_probable(model._solver_over(variables, given), variables, given, top)
+        return ProbabilityTable(model.definition, lambda: best)
 
     def explain(self, query: str, evidence: Findings = "", *, order: VariableNames | None = None) -> Explanation:
         """The derivation of an answer, rule by rule; or by variable elimination in an `order`, which may be "auto"."""
         from bayescli.analysis.explain.derivation import explain
 
-        first = None if order is None else () if order == "auto" else self._indices(order)
-        return Explanation(explain(self._solver, query, self._evidence(evidence), first))
+        model = self.reaching(query, evidence, order)
+        first = None if order is None else () if order == "auto" else model._indices(order)
+        return Explanation(explain(model._solver, query, model._evidence(evidence), first))
 
     def sensitivity(self, query: str, evidence: Findings = "", *, top: int | None = None) -> Influences:
         """The derivative of a probability or an expectation by each entry and parameter, the most telling first."""
@@ -202,14 +206,15 @@ class QuestionMethods(ModelBase):
         from bayescli.api.influences import Influences
         from bayescli.validation.typed import in_floats
 
+        model = self.reaching(query, evidence)
         require_whole(1, top=top)
         sources = finding_sources(evidence)
-        if not isinstance(self.definition, Partial | Diagram):
-            self.definition.as_network()
-        solver = solver_for(in_floats(self.definition), self._resources) if self.definition.exact else self._solver
-        given, texts = self._evidence(sources), [*self.definition.applied.evidence, *(each.text for each in sources)]
+        if not isinstance(model.definition, Partial | Diagram):
+            model.definition.as_network()
+        solver = solver_for(in_floats(model.definition), model._resources) if model.definition.exact else model._solver
+        given, texts = model._evidence(sources), [*model.definition.applied.evidence, *(each.text for each in sources)]
         result = sensitivity(solver, query, given, texts, top)
-        self._warn_of(result.notes)
+        model._warn_of(result.notes)
         title = Inquiry(solver, given).restate(query)
         return Influences._make(result._replace(query=title, names=result.names[:top], columns=result.columns[:, :top]))
 
@@ -217,9 +222,10 @@ class QuestionMethods(ModelBase):
         """The best policy of an influence diagram: a choice for each situation that can arise, and their value."""
         from bayescli.analysis.decisions import decide
 
-        plan = decide(self._solver, self._evidence(evidence))
+        model = self.reaching(evidence, every_arc=True)
+        plan = decide(model._solver, model._evidence(evidence))
         for note in plan.notes:
-            self._listener.note(note)
+            model._listener.note(note)
         return plan
 
     def advise(
@@ -234,16 +240,17 @@ class QuestionMethods(ModelBase):
         from bayescli.analysis.decisions import information_values
         from bayescli.analysis.information import advise
 
+        model = self.reaching(target, evidence, over)
         require_whole(1, top=top)
-        given = self._evidence(evidence)
+        given = model._evidence(evidence)
         if target is None:
-            worth = information_values(self._solver, None if over is None else self._indices(over), given)
+            worth = information_values(model._solver, None if over is None else model._indices(over), given)
             for note in worth.notes:
-                self._listener.note(note)
+                model._listener.note(note)
             return worth._replace(values=dict(islice(worth.values.items(), top)))
-        variable, candidates = self._index(target), self._over(over, given)
+        variable, candidates = model._index(target), model._over(over, given)
         if over is None:  # decisions and utilities are not things to go and observe
-            candidates = tuple(each for each in candidates if self.definition.variables[each].role == "chance")
-        advice = advise(self._solver_over([variable, *candidates], given), variable, candidates, given)
-        self._warn_of(advice.notes)
+            candidates = tuple(each for each in candidates if model.definition.variables[each].role == "chance")
+        advice = advise(model._solver_over([variable, *candidates], given), variable, candidates, given)
+        model._warn_of(advice.notes)
         return advice._replace(bits=dict(islice(advice.bits.items(), top)))

@@ -15,6 +15,7 @@ class SavingMethods(ModelBase):
         """The text of the model in a format. What that cannot hold is refused, and what it changes is warned of."""
         from bayescli.formats.export import FORMATS, export
 
+        self.require_no_evidence()
         text, notes = export(self.definition, require_choice(to, FORMATS))
         self._warn_of(f"note: {note}" for note in notes)
         return text
@@ -26,6 +27,7 @@ class SavingMethods(ModelBase):
         """
         from bayescli.formats.export import FORMATS, save
 
+        self.require_no_evidence()
         path = os.fspath(path)
         if not force:
             spare_inputs(path, self._inputs)

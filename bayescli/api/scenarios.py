@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import wraps
-from typing import TYPE_CHECKING, Concatenate, Self
+from typing import TYPE_CHECKING, Self
 
 from bayescli import limits
 from bayescli.api.base import FilePath, Findings, finding_sources
 from bayescli.api.questions import PlainNumber
 from bayescli.api.saving import SavingMethods, save_bytes
-from bayescli.api.time import Arguments, Methods, T, TimeMethods
+from bayescli.api.time import TimeMethods
 from bayescli.api.tracking import TrackingMethods
 from bayescli.errors import BayesError, InputError, LimitError, Source, suggest
 from bayescli.formats import files
@@ -42,27 +41,7 @@ class Comparison(NamedTuple):
         save_bytes(os.fspath(path), self.render, ("svg", "png", "pdf"))
 
 
-def _without_evidence(
-    method: Callable[Concatenate[Methods, Arguments], T],
-) -> Callable[Concatenate[Methods, Arguments], T]:
-    """The same method, which takes no evidence, and so refuses a scenario that has some."""
-
-    @wraps(method)
-    def refusing(self: Methods, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> T:
-        return method(self.require_no_evidence(), *arguments, **keywords)
-
-    return refusing
-
-
 class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
-    convert = _without_evidence(SavingMethods.convert)
-    save = _without_evidence(SavingMethods.save)
-    build = _without_evidence(TimeMethods.build)
-    independence = _without_evidence(TimeMethods.independence)
-    fit = _without_evidence(TimeMethods.fit)
-    evaluate = _without_evidence(TimeMethods.evaluate)
-    track_stream = _without_evidence(TrackingMethods.track_stream)
-
     @property
     def scenarios(self) -> list[str]:
         """The names of the file's scenarios."""

@@ -64,11 +64,12 @@ class StructureMethods(ModelBase):
         """The same, with the reasons."""
         from bayescli.analysis.independence import independent
 
-        if isinstance(y, str) and "|" in y and '"' not in y and y not in self.variables:
+        model = self.require_no_evidence().reaching(x, y, given)
+        if isinstance(y, str) and "|" in y and '"' not in y and y not in model.variables:
             raise InputError("usage", "Y is variables alone, with no bar", "put what is observed after --given")
         texts = [given] if isinstance(given, str) else given
-        known = tuple(dict.fromkeys(variable for text in texts if text.strip() for variable in self._indices(text)))
-        return independent(self.definition, self._indices(x), self._indices(y), known, self._resources)
+        known = tuple(dict.fromkeys(variable for text in texts if text.strip() for variable in model._indices(text)))
+        return independent(model.definition, model._indices(x), model._indices(y), known, model._resources)
 
     def blanket(self, variable: str) -> Blanket:
         """The Markov blanket of a variable, with the role of each member."""
@@ -80,9 +81,10 @@ class StructureMethods(ModelBase):
         """The minimal I-map for an order of the variables: the same distribution, with the fewest parents."""
         from bayescli.analysis.imap import minimal_imap
 
-        built = minimal_imap(self.definition, None if order is None else self._indices(order), self._resources)
-        self._warn_of(built.notes)
-        return self._derived(built.network)
+        model = self.require_no_evidence().reaching(order)
+        built = minimal_imap(model.definition, None if order is None else model._indices(order), model._resources)
+        model._warn_of(built.notes)
+        return model._derived(built.network)
 
     def diff(self, new: StructureMethods, evidence: Findings = "") -> list[Change]:
         """What changed from this model to the new one, and which marginals and checks moved."""
@@ -118,15 +120,16 @@ class StructureMethods(ModelBase):
         from bayescli.render.drawing import DIRECTIONS, FORMS
         from bayescli.render.picture import picture
 
+        model = self.reaching(evidence, over, every_arc=True)
         require_whole(20, width=width)
         form = require_choice(to, FORMS)
         if direction is not None and direction not in DIRECTIONS:
             raise InputError("usage", f"`{direction}` is not a direction", f"choose one of {', '.join(DIRECTIONS)}")
-        given = self._evidence(evidence)
-        shown = range(len(self.definition.variables)) if over is None else self._indices(over)
-        solver = self._solver if beliefs and isinstance(self.definition, Network | Partial) else None
-        drawn = picture(self.definition, shown, given, solver, tables)._replace(direction=direction)
-        self._warn_of(drawn.notes)
+        given = model._evidence(evidence)
+        shown = range(len(model.definition.variables)) if over is None else model._indices(over)
+        solver = model._solver if beliefs and isinstance(model.definition, Network | Partial) else None
+        drawn = picture(model.definition, shown, given, solver, tables)._replace(direction=direction)
+        model._warn_of(drawn.notes)
         return Drawing(drawn, form, width)
 
     def _repr_svg_(self) -> str | None:

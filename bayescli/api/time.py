@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable
-from functools import partial, wraps
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from math import inf, isclose
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
+from os import PathLike
+from typing import TYPE_CHECKING, Self
 
-from bayescli.api.base import Findings, ModelBase, VariableNames, finding_sources, require_whole
+from bayescli.api.base import Findings, VariableNames, finding_sources, require_whole
 from bayescli.api.cases import CaseMethods, CaseStream
 from bayescli.api.questions import Inquiry, QuestionMethods
 from bayescli.api.structure import StructureMethods
-from bayescli.errors import ImpossibleEvidenceError, InputError, Source
+from bayescli.errors import ImpossibleEvidenceError, InputError
 from bayescli.inference.answers import Answer
 from bayescli.inference.solver import Estimate, JointTable
 from bayescli.language.words import steps_named
@@ -23,48 +23,23 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from bayescli.analysis.changes import Change
-    from bayescli.analysis.decisions import Plan
-    from bayescli.analysis.equivalence import ArcChange
     from bayescli.analysis.independence import Blanket
 
-Arguments = ParamSpec("Arguments")
-Methods = TypeVar("Methods", bound=ModelBase)
-T = TypeVar("T")
 
-
-def _texts(arguments: Iterable[object]) -> list[str]:
-    """The texts among some arguments: queries, names, and evidence in any form."""
-    found: list[str] = []
+def _texts(*arguments: Findings | VariableNames) -> list[str]:
+    """Queries, names and evidence in any form, as text."""
+    texts = []
     for each in arguments:
-        if isinstance(each, str | Source):
-            found.append(each if isinstance(each, str) else each.text)
-        elif isinstance(each, os.PathLike) or hasattr(each, "items"):
-            found += _texts(finding_sources(each))  # type: ignore[arg-type]
-        elif isinstance(each, list | tuple | set):
-            found += _texts(each)
-    return found
+        if isinstance(each, str | Sequence | PathLike) or hasattr(each, "items"):
+            texts += [source.text for source in finding_sources(each)]  # type: ignore[arg-type]
+        elif isinstance(each, Collection):  # an iterator is left unread, since it can be read only once
+            texts += each
+    return texts
 
 
-def _last_step(*arguments: object) -> int:
+def _last_step(*arguments: Findings | VariableNames) -> int:
     """The last step that they name, or 0. The long run is left for the reader of names to refuse."""
-    return int(max((step for text in _texts(arguments) for step in steps_named(text) if step < inf), default=0))
-
-
-def _stepwise(
-    method: Callable[Concatenate[Methods, Arguments], T], every_arc: bool = False
-) -> Callable[Concatenate[Methods, Arguments], T]:
-    """The same method, which first unrolls a dynamic network as far as its arguments reach.
-
-    With `every_arc`, it also has enough steps for the longest lag.
-    """
-
-    @wraps(method)
-    def unrolling(self: Methods, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> T:
-        assert isinstance(self, TimeMethods)
-        unrolled = self._shown if every_arc else self.reaching
-        return method(unrolled(*arguments, *keywords.values()), *arguments, **keywords)
-
-    return unrolling
+    return int(max((step for text in _texts(*arguments) for step in steps_named(text) if step < inf), default=0))
 
 
 class _InquiryInTime(Inquiry):
@@ -78,9 +53,8 @@ class _InquiryInTime(Inquiry):
     def _phases(self, query: str) -> list[Inquiry]:
         from bayescli.inference.steps import networks_for
 
-        networks = networks_for(
-            self._template, _texts([query, self._sources, self._template.applied.evidence]), self._model._resources
-        )
+        texts = _texts(query, self._sources, self._template.applied.evidence)
+        networks = networks_for(self._template, texts, self._model._resources)
         phases = [self._ask(self._model._derived(network), self._sources) for network in networks]
         self.solver, self.evidence = phases[0].solver, phases[0].evidence
         return phases
@@ -121,30 +95,23 @@ class TimeMethods(QuestionMethods, StructureMethods, CaseMethods):
         require_whole(1, steps=steps)
         return self._derived(with_text(unroll(self._template(), int(steps))))
 
-    def reaching(self, *texts: object) -> Self:
-        """A dynamic network unrolled to the last step that some questions, names or evidence name; or else itself."""
-        if not isinstance(self.definition, Dynamic):
+    def reaching(self, *texts: Findings | VariableNames, every_arc: bool = False) -> Self:
+        """A dynamic network unrolled to the last step that some questions, names or evidence name; or else itself.
+
+        With `every_arc`, it also has enough steps for the longest lag.
+        """
+        if not isinstance(template := self.definition, Dynamic):
             return self
-        texts += self.definition.applied.evidence
-        if not any(_texts(texts)):
-            self.definition.as_network()
-        return self.unroll(_last_step(*texts) + 1)
+        named = _texts(*texts, template.applied.evidence)
+        if not (every_arc or any(named)):
+            template.as_network()
+        return self.unroll(max(_last_step(named), template.depth if every_arc else 0) + 1)
 
     def _template(self) -> Dynamic:
         if not isinstance(self.definition, Dynamic):
             remedy = "leave out --steps, or give the file an arc from the past, such as `Rain[t-1] -> Rain`"
             raise InputError("usage", "this model is not dynamic, so it has no steps", remedy)
         return self.definition
-
-    marginals = _stepwise(QuestionMethods.marginals)
-    joint = _stepwise(QuestionMethods.joint)
-    mpe = _stepwise(QuestionMethods.mpe)
-    explain = _stepwise(QuestionMethods.explain)
-    sensitivity = _stepwise(QuestionMethods.sensitivity)
-    advise = _stepwise(QuestionMethods.advise)
-    independence = _stepwise(StructureMethods.independence)
-    build = _stepwise(StructureMethods.build)
-    draw = _stepwise(StructureMethods.draw, every_arc=True)
 
     def inquiry(self, evidence: Findings = "", *, samples: int | None = None, seed: int | None = None) -> Inquiry:
         """What `query` asks through: for a stream of queries, or a table too long to hold."""
@@ -153,12 +120,6 @@ class TimeMethods(QuestionMethods, StructureMethods, CaseMethods):
             return _InquiryInTime(self, self.definition, evidence, ask)
         return ask(self, evidence)
 
-    def _shown(self, *texts: object) -> Self:
-        """A dynamic network with enough steps to show every arc, and those that are named; or else itself."""
-        if not isinstance(self.definition, Dynamic):
-            return self
-        return self.unroll(max(1, _last_step(*texts, self.definition.applied.evidence), *self.definition.lags) + 1)
-
     def blanket(self, variable: str) -> Blanket:
         """The Markov blanket of a variable. In time it reaches the later steps, which for a static one never end."""
         self.require_no_evidence()
@@ -166,17 +127,13 @@ class TimeMethods(QuestionMethods, StructureMethods, CaseMethods):
             return super().blanket(variable)
         if not steps_named(variable):
             self.definition.as_network()
-        return self.unroll(_last_step(variable) + max(self.definition.lags) + 1).blanket(variable)
+        return self.unroll(_last_step(variable) + self.definition.depth + 1).blanket(variable)
 
     def _evidence(self, findings: Findings) -> Evidence:
         """Findings name steps, so a dynamic network that has not been unrolled is refused before they are read."""
         if isinstance(self.definition, Dynamic):
             self.definition.as_network()
         return super()._evidence(findings)
-
-    def decide(self, evidence: Findings = "") -> Plan:
-        """The best policy of an influence diagram. A dynamic network has no decisions, whatever its steps."""
-        return QuestionMethods.decide(self._shown(evidence), evidence)
 
     def diff(self, new: StructureMethods, evidence: Findings = "") -> list[Change]:
         """What changed from this model to the new one, and which marginals and checks moved."""
@@ -188,17 +145,10 @@ class TimeMethods(QuestionMethods, StructureMethods, CaseMethods):
         changes = template_changes(self.definition, new.definition)
         if len(templates) == 2:
             last = _last_step(evidence, *(template.applied.evidence for template in templates))
-            steps = max(1, last, *templates[0].lags, *templates[1].lags) + 1
+            steps = max(last, *(template.depth for template in templates)) + 1
             before, after = (self._derived(unroll(template, steps)) for template in templates)
             changes += [change for change in before.diff(after, evidence) if change.kind == "marginal"]
         return changes
-
-    def diff_arcs(self, new: StructureMethods) -> list[ArcChange]:
-        """How the new graph differs, up to equivalence. The number of changes is the structural Hamming distance."""
-        for side in (self, new):
-            if isinstance(side.definition, Dynamic):
-                side.definition.as_network()
-        return super().diff_arcs(new)
 
     def sample(
         self,

@@ -72,6 +72,7 @@ class TrackingMethods(ModelBase):
         from bayescli.inference.tracking.track import Tracker
         from bayescli.model.dynamic import Dynamic
 
+        self.require_no_evidence()
         require_whole(0, ahead=ahead)
         if best and (smooth or ahead):
             raise InputError(

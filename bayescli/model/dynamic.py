@@ -48,6 +48,11 @@ class Dynamic(Definition):
         families = self.transition.parents[:count]
         return [max((self.past[p - count].lag for p in parents if p >= count), default=0) for parents in families]
 
+    @property
+    def depth(self) -> int:
+        """The first step from which all are alike: the longest lag, and at least 1."""
+        return max(1, *self.lags)
+
     def ancestors(self, variables: Iterable[int]) -> list[int]:
         """The variables, and all that bear on them from any step."""
         count = len(self.variables)
