@@ -95,6 +95,10 @@ class BayesError(Exception):
         """For a Python caller. The command line prints the diagnostics themselves."""
         return "\n\n".join(str(diagnostic.for_python()) for diagnostic in self.diagnostics)
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback, which would bury the message under this package's frames."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(BayesError):
     """A query, an option or a file is wrong, or a file cannot be read or written."""

@@ -104,6 +104,10 @@ class Scanner:
             return "close the quote"
         if found in "“”‘’":
             return 'use straight quotes: "like this"'
+        if self.text.lstrip("- ").startswith(tuple("£$€¥")):
+            return "write the amount without its currency sign"
+        if found in "⊥⫫" or self.text.startswith("_|_", self.at):
+            return "to test independence, use `bayes independent NET X Y --given Z`"
         if found == "[" and self.at == self.end and "(" in self.text[: self.at]:
             return "a step is written `X[2]`, `X[1..5]` or `X[inf]`; a name with other brackets in it goes in quotes"
         if found in ("[", *BARS) and "(" not in self.text:

@@ -258,6 +258,8 @@ class Scope(NamedTuple):
             if points and relation == "=":
                 return Threshold(index, "=", self._point(words[0]))
             remedy = f"give it a range, as in `{name.text} > 0`; only a finding or `do` can give it one value"
+            if not relation:
+                remedy = f"ask for `E({name.text})` and `SD({name.text})`, or give it a range, as in `{name.text} > 0`"
             if points and not relation:
                 remedy = f"give it a value, as in `{name.text}=0`"
             raise InputError("continuous", f"`{variable.name}` is continuous", remedy, node.start, node.end)

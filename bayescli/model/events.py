@@ -10,7 +10,7 @@ from math import lcm
 from typing import Any
 
 from bayescli.language.words import format_name, format_state
-from bayescli.model.variables import Variables
+from bayescli.model.variables import Binned, Variables
 from bayescli.numeric import format_fraction, format_number
 from bayescli.tuples import NamedTuple
 
@@ -172,6 +172,8 @@ def format_event(event: Event, variables: Variables, separator: str = ", ") -> s
     states = [format_state(variable.states[state]) for state in sorted(event.states)]
     if len(states) != 1:
         return f"{name} in {{{', '.join(states)}}}" if states else "false"
+    if isinstance(variable.domain, Binned) and (comparison := variable.domain.as_range(min(event.states))):
+        return f"{format_name(variable.name, in_event=False)} {comparison}"
     if variable.true_state is None:
         return f"{name}={states[0]}"
     return name if variable.true_state in event.states else f"~{name}"

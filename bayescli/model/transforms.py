@@ -20,7 +20,8 @@ def intervene(network: Kind, evidence: Evidence) -> tuple[Kind, Evidence]:
         return network, evidence
     if not network.has_arcs:
         message = "`do` cuts arcs, and this file has none that mean cause and effect"
-        raise InputError("intervention", message, "use a file with `arcs` and `cpts`")
+        remedy = "use a file with `arcs` and `cpts`; `bayes fit` finds the tables for your arcs from a table of counts"
+        raise InputError("intervention", message, remedy)
     if not network.causal:
         message = "`do` cuts arcs, and this file says `causal: false`: its arcs are not causes"
         remedy = "if each arc does run from cause to effect, with no common cause left out, remove that line"

@@ -11,7 +11,7 @@ from math import inf
 from typing import Final, Literal, SupportsFloat
 
 from bayescli.errors import InputError, likely_meant, listing, suggest
-from bayescli.language.words import format_name, format_state, split_step
+from bayescli.language.words import format_name, format_state
 
 BOOLEAN_STATES = ("true", "false")
 _TRUTH_PAIRS = (
@@ -78,6 +78,14 @@ class Binned(Discrete):
         spans = self.spans
         # Bins of one point come first. Then higher bins before lower, so that a shared edge goes to the higher.
         return sorted(range(len(spans)), key=lambda state: (spans[state][0] < spans[state][1], -spans[state][0]))
+
+    def as_range(self, state: int) -> str:
+        """An unnamed outer bin as a comparison, such as `< 12`, since `Age=<12` reads as "at most". Otherwise empty."""
+        low, high = self.spans[state]
+        is_outer = (low == -inf) != (high == inf) and len(set(self.edges)) == len(self.edges)
+        if not is_outer or self.states[state] != _span_name(low, high):
+            return ""
+        return f"< {format_edge(high)}" if low == -inf else f">= {format_edge(low)}"
 
     def extent(self) -> str:
         """The numbers that it takes, in words."""
@@ -343,6 +351,8 @@ class Variables(tuple[Variable, ...]):
             return f"for not, write `~{negated[1]}`"
         if " " in name and all(self.names.find(word) is not None for word in name.split()):
             return f"put an operator or a comma between them, as in `{', '.join(name.split())}`"
+        if name == "∅":
+            return "for no evidence, leave the brackets empty, as in `MEU()`; the impossible event is `false`"
         if name in ("c", "C"):
             return f"for the complement of A, write `~A` or `A^c`; the variables are {listing(self.names.exact)}"
         for cut in range(1, min(len(name), 40)):

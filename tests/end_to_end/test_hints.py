@@ -3,6 +3,9 @@
 import re
 
 import pytest
+import yaml
+
+import bayescli
 
 PLANT = """
 parameters: {p: 0.1}
@@ -118,3 +121,39 @@ def test_a_fault_in_an_anchored_table_is_reported_once(bayes, table):
 @pytest.mark.parametrize("states", ["[a, a]", "{state: [a, b]}"])
 def test_a_fault_in_anchored_states_is_reported_once(bayes, states):
     assert bayes("validate", "-", stdin=f"variables: {{X: &s {states}, Y: *s, Z: *s}}").out.count("error[") == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "query", "advice"),
+    [
+        ("home.yaml", "O ⊥ B | D", "`bayes independent"),
+        ("stall.yaml", "MEU(∅)", "`MEU()`"),
+        ("harvest.yaml", "P(Crop | Rain=100)", "`E(Crop)` and `SD(Crop)`"),
+        ("birds.yaml", "P(Flier | do(Bird))", "`bayes fit`"),
+    ],
+)
+def test_a_course_s_notation_is_pointed_to_ours(bayes, model, query, advice):
+    assert advice in hint(bayes("query", model, query))
+
+
+@pytest.mark.parametrize("amount", ["£2,000,000", "$500", "-€1,000"])
+def test_a_currency_sign_is_named_as_the_cause(bayes, amount):
+    text = f"variables: [A]\nparameters:\n  stock: {amount}\ncpts: {{A: 0.5}}"
+    assert "currency sign" in hint(bayes("query", "-", "stock", stdin=text))
+
+
+def test_a_notebook_shows_an_error_without_the_package_s_frames(folder):
+    with pytest.raises(bayescli.InputError) as caught:
+        bayescli.load("home.yaml").query("P(Z)")
+    assert caught.value._render_traceback_() == [f"InputError: {caught.value}"]
+
+
+@pytest.mark.parametrize("name", ["Age", "Age group", "x-ray"])
+def test_outer_bins_are_written_as_ranges_that_read_back(name):
+    structure = {"variables": {name: {"bins": [-1.5, 40]}, "Ill": None}, "arcs": [[name, "Ill"]]}
+    cases = {name: [-2, -1.5, -1.5, 40, 40], "Ill": [True, False, False, True, False]}
+    text = bayescli.from_dict(structure).fit(cases, prior=0).convert()
+    assert " < -1.5" in text
+    assert " >= 40" in text
+    again = bayescli.from_dict(yaml.safe_load(text))
+    assert [again.query("P(Ill)", {name: value}) for value in (-2, -1.5, 40)] == [1, 0, 0.5]
