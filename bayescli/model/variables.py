@@ -11,7 +11,7 @@ from math import inf
 from typing import Final, Literal, SupportsFloat
 
 from bayescli.errors import InputError, likely_meant, listing, suggest
-from bayescli.language.words import format_name, format_state
+from bayescli.language.words import format_name, format_state, split_step
 
 BOOLEAN_STATES = ("true", "false")
 _TRUTH_PAIRS = (
