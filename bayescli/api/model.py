@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from bayescli.api.base import FilePath, VariableNames, read_resources
+from bayescli.api.base import FilePath, VariableNames
 from bayescli.api.cases import CaseSource, fit_options, read_options
 from bayescli.api.listener import DEFAULT_LISTENER, Listener
 from bayescli.api.report import ReportMethods
@@ -18,6 +18,15 @@ from bayescli.validation import validator
 
 if TYPE_CHECKING:
     from bayescli.api.cases import ReadKeywords
+
+
+class ResourceKeywords(TypedDict, total=False):
+    """The keywords of `Model.using`."""
+
+    memory: int | str | None
+    jobs: int | None
+    cluster: str | None
+    listener: Listener
 
 
 class Model(ReportMethods):
@@ -39,14 +48,12 @@ def load(
     *,
     parameters: Mapping[str, object] = {},
     exact: bool = False,
+    scenario: str | None = None,
     steps: int | None = None,
-    memory: int | str | None = None,
-    jobs: int | None = None,
-    cluster: str | None = None,
+    **resources: Unpack[ResourceKeywords],
 ) -> Model:
     """Reads and validates a network file in any format. `parameters` overrides its own; `steps` unrolls it."""
-    model = _consistent(open_model(path, parameters, exact).using(memory=memory, jobs=jobs, cluster=cluster))
-    return model if steps is None else model.unroll(steps)
+    return adapted(_consistent(open_model(path, parameters, exact).using(**resources)), scenario, parameters, steps)
 
 
 def open_model(
@@ -56,6 +63,13 @@ def open_model(
     definition = files.load(os.fspath(path), _as_text(parameters), exact)
     listener.problems(definition.warnings)
     return Model(definition, listener=listener, inputs=[os.path.abspath(path)])
+
+
+def adapted(model: Model, scenario: str | None, parameters: Mapping[str, object], steps: int | None) -> Model:
+    """The model under a scenario, which the parameters overrule, and unrolled."""
+    if scenario is not None:
+        model = model.scenario(scenario, parameters=parameters)
+    return model if steps is None else model.unroll(steps)
 
 
 def _consistent(model: Model) -> Model:
@@ -104,14 +118,7 @@ def naive_bayes(
 
 
 def validation(
-    path: FilePath,
-    *,
-    parameters: Mapping[str, object] = {},
-    memory: int | str | None = None,
-    jobs: int | None = None,
-    cluster: str | None = None,
-    listener: Listener = DEFAULT_LISTENER,
-    scenario: str | None = None,
+    path: FilePath, parameters: Mapping[str, object], scenario: str | None, **resources: Unpack[ResourceKeywords]
 ) -> tuple[list[Diagnostic], int]:
     """Holds a file to the schema and the validator, looks for likely slips, and runs its checks.
 
@@ -119,10 +126,9 @@ def validation(
     """
     from bayescli.validation.slips import slips
 
-    resources = read_resources(memory, jobs, cluster)._replace(progress=listener.progress)
     try:
         definition = files.load(os.fspath(path), _as_text(parameters), thorough=True)
-        model = Model(definition)
+        model = Model(definition).using(**resources)
         model.require_effect(parameters)
         warnings = [*definition.warnings, *slips(definition, with_settings=bool(parameters))]
         for name in model.scenarios:  # each must leave the model valid
@@ -130,7 +136,7 @@ def validation(
         if scenario is not None:
             definition = model.scenario(scenario, parameters=parameters).require_no_evidence().definition
         checks_run = 0 if isinstance(definition, Structure) else len(definition.checks)
-        return [*warnings, *failed_checks(definition, resources)], checks_run
+        return [*warnings, *failed_checks(definition, model._resources)], checks_run
     except InvalidNetworkError as error:
         return error.diagnostics, 0
 
@@ -139,12 +145,11 @@ def validate(
     path: FilePath,
     *,
     parameters: Mapping[str, object] = {},
-    memory: int | str | None = None,
-    jobs: int | None = None,
-    cluster: str | None = None,
+    scenario: str | None = None,
+    **resources: Unpack[ResourceKeywords],
 ) -> list[Diagnostic]:
     """Every error, likely slip and failed check in a file. A sound file has none."""
-    problems, _ = validation(path, parameters=parameters, memory=memory, jobs=jobs, cluster=cluster)
+    problems, _ = validation(path, parameters, scenario, **resources)
     return [problem.for_python() for problem in problems]
 
 

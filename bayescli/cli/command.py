@@ -5,119 +5,117 @@ Nothing here imports click, whose import is a third of a small answer's whole ti
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, Literal
 
-from bayescli.cli.shared import ModelCache, Shared
+from bayescli.cli.shared import Shared
 from bayescli.errors import InputError
 from bayescli.tuples import NamedTuple
 
-# The commands by job, in the order of the help, each with the module of `commands` that has a Command of its name.
+# For each module of `commands`, its heading in the help and its commands.
 JOBS = {
-    "Ask about probabilities": {
-        **dict.fromkeys(("query", "marginals", "joint", "mpe", "explain"), "questions"),
-        "shell": "interactive",
-    },
-    "Look at the graph": dict.fromkeys(("draw", "info", "independent", "blanket", "build"), "structure"),
-    "Weigh risks and decisions": {
-        **dict.fromkeys(("decide", "advise", "sensitivity"), "questions"),
-        **dict.fromkeys(("compare", "report"), "scenarios"),
-    },
-    "Work with data": dict.fromkeys(("learn", "fit", "evaluate", "predict", "track", "sample"), "cases"),
-    "Files and set-up": {
-        **dict.fromkeys(("example", "validate", "diff", "convert", "schema"), "files"),
-        "completion": "interactive",
-    },
+    "questions": ("Ask about probabilities", ("query", "marginals", "joint", "mpe", "explain", "shell")),
+    "structure": ("Look at the graph", ("draw", "info", "independent", "blanket", "build")),
+    "risks": ("Weigh risks and decisions", ("decide", "advise", "sensitivity", "compare", "report")),
+    "cases": ("Work with data", ("learn", "fit", "evaluate", "predict", "track", "sample")),
+    "files": ("Files and set-up", ("example", "validate", "diff", "convert", "schema", "completion")),
 }
-COMMANDS = {name: module for commands in JOBS.values() for name, module in commands.items()}
+COMMANDS = {name: module for module, (_, names) in JOBS.items() for name in names}
+
+# What was typed on a command line, by the name of the parameter. One that was not given is left out.
+Words = Mapping[str, Sequence[str]]
 
 
 class Parameter(NamedTuple):
-    """An option, or without `flags` an argument. Its value goes to the keyword `name`, of `Shared` or the function."""
+    """An option or an argument. An option with neither a `metavar` nor `choices` is a flag, and takes no value."""
 
-    name: str
-    flags: str = ""  # as "-e --evidence"
+    spelling: str  # as click has it: "-e --evidence", "--set settings" or "query"
     metavar: str | None = None
     help: str | None = None
-    convert: Callable[[Any], object] | None = None  # from the text, or all the texts if `multiple`; raises ValueError
+    convert: Callable[[Any], object] = lambda text: text  # given a list if `multiple`; its ValueError is the remedy
     choices: Sequence[str] = ()
-    default: object = None
     required: bool = False
     multiple: bool = False
-    is_flag: bool = False
     file: Literal["input", "output", "after @"] | None = None  # how it names a file, for the guard on outputs
     formats: Sequence[str] = ()  # that an output may have, beside the choices of --format or --to
     completes: Literal["query", "event", "variables", "setting", "example"] | None = None
 
-    def needs_checking(self, words: Sequence[str]) -> bool:
-        """Whether the words typed for it are left to `parsing`: a mistake, an output to guard, or wildcards."""
-        if not words:
-            return self.required
-        if self.file == "output" or (len(words) > 1 and not self.multiple):
-            return True
-        if self.file == "input" and self.multiple:
-            return any("*" in word or "?" in word for word in words)
-        return bool(self.choices) and any(word not in self.choices for word in words)
-
-    def value_of(self, words: Sequence[str]) -> object:
-        """Its value, from words that need no checking."""
-        if not words:
-            return self.absent
-        if self.is_flag:
-            return True
-        typed = words if self.multiple else words[0]
-        return self.convert(typed) if self.convert else typed
+    @property
+    def name(self) -> str:
+        """The keyword, of `Shared` or of the function, that gets its value."""
+        return self.spelling.split()[-1].lstrip("-").replace("-", "_")
 
     @property
-    def absent(self) -> object:
-        """Its value when it is not given."""
+    def flags(self) -> list[str]:
+        return [word for word in self.spelling.split() if word.startswith("-")]
+
+    @property
+    def is_flag(self) -> bool:
+        return bool(self.flags) and not self.metavar and not self.choices
+
+    def read(self, words: Sequence[str]) -> object:
+        """Its value, from all that was typed for it."""
+        label = "/".join(self.flags)
         if self.is_flag:
-            return False
-        return () if self.multiple and not self.convert else self.default
+            return True
+        if len(words) > 1 and not self.multiple:
+            raise InputError("usage", f"{label} takes one value, and is given {len(words)} times", "give it once")
+        try:
+            return self.convert(list(words) if self.multiple else words[0])
+        except ValueError as error:
+            raise InputError("usage", f"{label} cannot be `{'`, `'.join(words)}`", str(error)) from None
 
 
-class Command:
-    """The function takes a `Shared` and its own parameters. Its docstring is the help.
+class Command(NamedTuple):
+    """A function that takes a `Shared`, and those of its own parameters that were given. Its docstring is the help.
 
     It returns its exit status if that is a verdict, and None if it only prints.
     """
 
-    def __init__(self, function: Callable[..., int | None], parameters: Sequence[Parameter]) -> None:
-        self.function, self.parameters = function, parameters
+    function: Callable[..., int | None]
+    parameters: Mapping[str, Parameter]
 
     @property
     def gives_verdict(self) -> bool:
         return str(self.function.__annotations__["return"]) != "None"
 
-    def input_paths(self, values: Mapping[str, Any]) -> list[str]:
-        """The files that these values name for reading, with `-` for standard input."""
-        paths: list[str] = []
-        for parameter in self.parameters:
-            if value := values.get(parameter.name):
-                texts = value if parameter.multiple else [value]
-                if parameter.file == "input":
-                    paths += texts
-                elif parameter.file == "after @":
-                    paths += [text[1:] for text in texts if text.startswith("@")]
-        return paths
-
-    def run(self, values: Mapping[str, Any], models: ModelCache | None = None) -> int:
-        """Calls the function with the parsed values, and returns the exit status."""
-        inputs = self.input_paths(values)
+    def run(self, words: Words, inherited: Shared = Shared()) -> int:
+        """Reads the values, guards the output and calls the function. The shell's commands inherit its options."""
+        values: dict[str, Any] = {name: self.parameters[name].read(typed) for name, typed in words.items()}
+        inputs = list(inherited.inputs)
+        for name, value in values.items():
+            if self.parameters[name].file == "input":
+                inputs += value if self.parameters[name].multiple else [value]
+            elif self.parameters[name].file == "after @":
+                inputs += [text[1:] for text in value if text.startswith("@")]
         if inputs.count("-") > 1:
             raise InputError("usage", "two inputs cannot both be on standard input", "put one in a file")
-        shared = {name: value for name, value in values.items() if name in Shared._fields}
-        own = {name: value for name, value in values.items() if name not in shared}
-        return self.function(Shared.of(inputs, models, **shared), **own) or 0
+        for name, parameter in self.parameters.items():
+            if parameter.file == "output" and values.get(name) is not None:
+                values |= self._guard(values[name], parameter.formats, values, inputs)
+        shared = {name: values.pop(name) for name in Shared._fields if name in values}
+        return self.function(inherited.with_options(inputs=inputs, **shared), **values) or 0
+
+    def _guard(self, path: str, formats: Sequence[str], values: Mapping[str, Any], inputs: list[str]) -> dict[str, str]:
+        """Refuses an output that is an input, or whose suffix is wrong. Gives the --format that the suffix implies."""
+        from bayescli.api.saving import choose_format, spare_inputs
+
+        if not values.get("force"):
+            spare_inputs(path, inputs)
+            with suppress(OSError):
+                spare_inputs(path, [sys.stdin.fileno()])
+        chooser = self.parameters.get("format", Parameter("--format"))
+        format = choose_format(path, [*chooser.choices, *formats], values.get("format"), chooser.flags[0])
+        return {"format": format} if format else {}
 
 
-def command(*parameters: Parameter | Sequence[Parameter]) -> Callable[[Callable[..., int | None]], Command]:
+def command(*parameters: Parameter | list[Parameter]) -> Callable[[Callable[..., int | None]], Command]:
     """Makes a function a command, with these parameters and groups of parameters."""
-    flat: list[Parameter] = []
-    for each in parameters:
-        flat += [each] if isinstance(each, Parameter) else each
-    return lambda function: Command(function, flat)
+    groups = [each if isinstance(each, list) else [each] for each in parameters]
+    return lambda function: Command(function, {parameter.name: parameter for group in groups for parameter in group})
 
 
 def find_command(name: str) -> Command:

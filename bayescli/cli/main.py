@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bayescli.cli.command import COMMANDS, find_command
+from bayescli.cli.command import COMMANDS, Words, find_command
 from bayescli.cli.messages import attempt, note
 
 _CUT_SHORT = 141  # what a shell reports for any program that is stopped by a closed pipe
@@ -23,8 +23,8 @@ def run(arguments: Sequence[str]) -> int:
 
     def dispatch() -> int:
         nonlocal status
-        if (values := plain_values(arguments)) is not None:
-            status = find_command(name).run(values)
+        if (words := plain_words(arguments)) is not None:
+            status = find_command(name).run(words)
         else:
             from bayescli.cli.parsing import parse_and_run
 
@@ -41,34 +41,26 @@ def run(arguments: Sequence[str]) -> int:
         return status
 
 
-def plain_values(arguments: Sequence[str]) -> dict[str, object] | None:
-    """The values of a plainly written command line with no output file, read without importing click.
-
-    None for anything else, and so for every mistake of usage.
-    """
+def plain_words(arguments: Sequence[str]) -> Words | None:
+    """The words of a plainly written command line, sorted without importing click. None leaves it to click."""
     if not arguments or arguments[0] not in COMMANDS:
         return None
-    parameters = find_command(arguments[0]).parameters
-    options = {flag: parameter for parameter in parameters for flag in parameter.flags.split()}
-    typed: dict[str, list[str]] = {parameter.name: [] for parameter in parameters}
+    parameters = find_command(arguments[0]).parameters.values()
+    options = {flag: parameter for parameter in parameters for flag in parameter.flags}
     waiting = [parameter for parameter in parameters if not parameter.flags]
+    words: dict[str, list[str]] = {}
     rest = iter(arguments[1:])
     for word in rest:
-        if word in options:
-            if (text := word if options[word].is_flag else next(rest, None)) is None:
-                return None
-            typed[options[word].name].append(text)
-        elif (word.startswith("-") and word != "-") or not waiting:
-            return None
+        if parameter := options.get(word):
+            text = "True" if parameter.is_flag else next(rest, None)
+        elif waiting and (word == "-" or not word.startswith("-")):
+            parameter, text = waiting[0] if waiting[0].multiple else waiting.pop(0), word
         else:
-            argument = waiting[0] if waiting[0].multiple else waiting.pop(0)
-            typed[argument.name].append(word)
-    if any(parameter.needs_checking(typed[parameter.name]) for parameter in parameters):
-        return None
-    try:
-        return {parameter.name: parameter.value_of(typed[parameter.name]) for parameter in parameters}
-    except ValueError:
-        return None
+            return None
+        if text is None or (parameter.choices and text not in parameter.choices):
+            return None
+        words.setdefault(parameter.name, []).append(text)
+    return words if all(parameter.name in words for parameter in parameters if parameter.required) else None
 
 
 def main() -> None:

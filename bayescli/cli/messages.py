@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import errno
+import os
 import re
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TextIO
 
 from bayescli.api.listener import Listener
@@ -28,9 +29,9 @@ class Printer(Listener):
     def progress(self, label: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
         if not self._shows_progress or not sys.stderr.isatty():
             return super().progress(label, total)
-        from bayescli.cli.progress import progress
+        from bayescli.cli.progress import progress_bar
 
-        return progress(label, total)
+        return progress_bar(label, total)
 
 
 PRINTER = Printer()
@@ -76,34 +77,40 @@ def _format_diagnostic(diagnostic: Diagnostic, stream: TextIO) -> str:
     return "\n".join(lines)
 
 
-def attempt(action: Callable[[], int | None]) -> int:
+@contextmanager
+def libraries_silenced() -> Iterator[None]:
+    """The font library that comes with pygraphviz warns, from C, of every system setting that is newer than itself."""
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
+def attempt(action: Callable[[], int]) -> int:
     """The exit status of an action, with a message if it fails. An interrupt or a closed pipe is the caller's."""
     try:
         status = action()
         sys.stdout.flush()
-        return status or 0
+        return status
     except BayesError as error:
         return report(error)
     except OSError as error:
-        if _is_closed_pipe(error):
+        closed_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        if isinstance(error, BrokenPipeError) or closed_on_windows:
             raise BrokenPipeError from None
-        message = (
-            f"cannot {f'use {error.filename}' if error.filename else 'write the output'}: {error.strerror or error}"
-        )
-        return report(InputError("file", message, "check the path, its permissions and the free space"))
+        failed = f"use {error.filename}" if error.filename else "write the output"
+        remedy = "check the path, its permissions and the free space"
+        return report(InputError("file", f"cannot {failed}: {error.strerror or error}", remedy))
     except MemoryError:
         return report(LimitError("memory", "the machine ran out of memory", "set a lower --memory, or fewer --jobs"))
-
-
-def _is_closed_pipe(error: OSError) -> bool:
-    if sys.platform == "win32" and error.errno == errno.EINVAL:
-        return not error.filename
-    return isinstance(error, BrokenPipeError)
 
 
 def report(error: BayesError) -> int:
     with suppress(OSError):
         sys.stdout.flush()
-    with suppress(OSError):
-        print_diagnostics(error.diagnostics)
+    print_diagnostics(error.diagnostics)
     return error.status

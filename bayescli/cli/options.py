@@ -21,13 +21,6 @@ def whole(least: int, most: int | None = None) -> Callable[[str], int]:
     return read
 
 
-def number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ValueError("write a number, such as 0.5") from None
-
-
 def read_settings(texts: Sequence[str]) -> dict[str, str]:
     settings: dict[str, str] = {}
     for text in texts:
@@ -40,77 +33,54 @@ def read_settings(texts: Sequence[str]) -> dict[str, str]:
     return settings
 
 
-def top(help: str, default: int | None = None) -> Parameter:
-    return Parameter("top", "--top", "K", help, whole(1), default=default)
-
-
-def target(help: str) -> Parameter:
-    return Parameter("target", "--target", "X", help, required=True, completes="variables")
+def output_path(text: str) -> str | None:
+    """None for standard output, by any name: replacing the file behind it would lose what `>>` was meant to keep."""
+    return None if text in ("-", "/dev/stdout", "/dev/fd/1") else text
 
 
 def output_file(*formats: str) -> list[Parameter]:
     """For a file that is written in one of these formats, or of those that --format or --to offers."""
-    return [
-        Parameter(
-            "output", "-o --output", "FILE", "Write to a file, whole or not at all.", file="output", formats=formats
-        ),
-        Parameter("force", "--force", help="Let the output replace an input.", is_flag=True),
-    ]
+    help = "Write to a file, whole or not at all."
+    output = Parameter("-o --output", "FILE", help, output_path, file="output", formats=formats)
+    return [output, Parameter("--force", help="Let the output replace an input.")]
 
 
-def written_as(formats: Sequence[str], usual: str) -> Parameter:
-    """The format of a network or a picture, for which `--to` is the usual word."""
-    return Parameter("format", "--to --format", help=f"[default: by the output's suffix, or {usual}]", choices=formats)
+def written_as(formats: Sequence[str]) -> list[Parameter]:
+    """For a network or a picture, where `--to` is the usual word. The first format is the default."""
+    help = f"[default: by the output's suffix, or {formats[0]}]"
+    return [Parameter("--to --format", help=help, choices=formats), *output_file()]
 
 
-NETWORK = Parameter("path", metavar="NET", required=True, file="input")
+def variables(spelling: str, metavar: str, help: str | None = None, required: bool = False) -> Parameter:
+    return Parameter(spelling, metavar, help, required=required, completes="variables")
+
+
+def top(help: str) -> Parameter:
+    return Parameter("--top", "K", help, whole(1))
+
+
+NETWORK = Parameter("path", "NET", required=True, file="input")
 QUERY = Parameter("query", required=True, completes="query")
-QUERIES = Parameter("queries", metavar="[QUERY]...", multiple=True, completes="query")
-EVIDENCE = Parameter(
-    "evidence",
-    "-e --evidence",
-    "TEXT",
-    'What is known, as in "~A, B=x", or @FILE. Repeatable.',
-    multiple=True,
-    file="after @",
-    completes="event",
-)
-OVER = Parameter(
-    "over",
-    "--over",
-    "VARS",
-    "Only these variables, separated by commas.",
-    ",".join,
-    multiple=True,
-    completes="variables",
-)
-_SET = Parameter(
-    "settings",
-    "--set",
-    "NAME=VALUE",
-    "Override a parameter.",
-    read_settings,
-    default={},
-    multiple=True,
-    completes="setting",
-)
-SCENARIO = Parameter("scenario", "--scenario", "NAME", "Apply one of the file's scenarios.")
-SETTINGS = [_SET, SCENARIO]
-EXACT = Parameter("exact", "--exact", help="Work in fractions, with no rounding.", is_flag=True)
-STEPS = Parameter("steps", "--steps", "N", "Unroll a dynamic network to steps 0 to N - 1.", whole(1))
-SEED = Parameter("seed", "--seed", "S", "Make the random draws repeatable.", whole(0))
-SAMPLES = [Parameter("samples", "--samples", "N", "Estimate from N samples, with the error.", whole(1)), SEED]
-RESOURCES = [
-    Parameter("memory", "--memory", "SIZE", "Cap working memory.  [default: half the machine's]"),
-    Parameter("jobs", "--jobs", "N", "Cores to use.  [default: all]", whole(1, 1024)),
-    Parameter("cluster", "--cluster", "ADDRESS", "Run on this Dask scheduler."),
+QUERIES = Parameter("queries", "[QUERY]...", multiple=True, completes="query")
+_EVIDENCE_HELP = 'What is known, as in "~A, B=x", or @FILE. Repeatable.'
+EVIDENCE = Parameter("-e --evidence", "TEXT", _EVIDENCE_HELP, multiple=True, file="after @", completes="event")
+_OVER_HELP = "Only these variables, separated by commas."
+OVER = Parameter("--over", "VARS", _OVER_HELP, ",".join, multiple=True, completes="variables")
+SCENARIO = Parameter("--scenario", "NAME", "Apply one of the file's scenarios.")
+SETTINGS = [
+    Parameter(
+        "--set settings", "NAME=VALUE", "Override a parameter.", read_settings, multiple=True, completes="setting"
+    ),
+    SCENARIO,
 ]
-FORMAT = Parameter(
-    "format",
-    "--format",
-    help="[default: text on a terminal, tsv in a pipe]",
-    choices=("text", "tsv", "csv", "json", "markdown"),
-)
+EXACT = Parameter("--exact", help="Work in fractions, with no rounding.")
+STEPS = Parameter("--steps", "N", "Unroll a dynamic network to steps 0 to N - 1.", whole(1))
+SEED = Parameter("--seed", "S", "Make the random draws repeatable.", whole(0))
+RESOURCES = [
+    Parameter("--memory", "SIZE", "Cap working memory.  [default: half the machine's]"),
+    Parameter("--jobs", "N", "Cores to use.  [default: all]", whole(1, 1024)),
+    Parameter("--cluster", "ADDRESS", "Run on this Dask scheduler."),
+]
+TABLES = ("text", "tsv", "csv", "json", "markdown")
+FORMAT = Parameter("--format", help="[default: text on a terminal, tsv in a pipe]", choices=TABLES)
 OUTPUT = [FORMAT, *output_file()]
-CHARTS = ("svg", "png", "pdf")
-TABLE_OR_CHART = [FORMAT, *output_file(*CHARTS)]

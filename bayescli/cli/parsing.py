@@ -1,21 +1,17 @@
-"""The commands as click sees them: it parses, checks usage and writes the help. Outputs are guarded here."""
+"""The commands as click sees them: it sorts the words of a command line, checks usage and writes the help."""
 
 from __future__ import annotations
 
 import inspect
 import os
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from bayescli import __version__
-from bayescli.cli.command import COMMANDS, JOBS, Parameter, find_command
-from bayescli.cli.shared import ModelCache
+from bayescli.cli.command import COMMANDS, JOBS, Parameter, Words, find_command
 from bayescli.errors import InputError, suggest
 
 
@@ -36,89 +32,38 @@ class Subcommand(_ExamplesFirst):
 
     def __init__(self, name: str) -> None:
         self.command = find_command(name)
-        parameters = [_click_parameter(parameter) for parameter in self.command.parameters]
+        parameters = list(map(_click_parameter, self.command.parameters.values()))
         super().__init__(name, params=parameters, help=self.command.function.__doc__)
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Of two values for an option that takes one, click would keep the last and say nothing."""
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option in self.params:
-            takes_one = isinstance(option, click.Option) and not option.multiple and not option.is_flag
-            if takes_one and given.count(option) > 1 and not ctx.resilient_parsing:
-                message = f"{'/'.join(option.opts)} takes one value, and is given {given.count(option)} times"
-                raise InputError("usage", message, "give it once")
-        return super().parse_args(ctx, args)
+    def invoke(self, ctx: click.Context) -> int:
+        return self.command.run(words_of(ctx))
 
-    def invoke(self, ctx: click.Context, models: ModelCache | None = None, in_use: Sequence[str] = ()) -> int:
-        """Guards the outputs, and runs the command. The shell passes its models, and the files that it has read."""
-        values = ctx.params
-        for parameter in self.command.parameters:
-            if parameter.file == "output" and values[parameter.name] not in (None, "-"):
-                from bayescli.api.saving import spare_inputs
 
-                if not values["force"]:
-                    inputs: list[str | int] = [*in_use, *self.command.input_paths(values)]
-                    with suppress(OSError):
-                        inputs.append(sys.stdin.fileno())
-                    spare_inputs(values[parameter.name], inputs)
-                self._select_format(ctx, values[parameter.name], parameter.formats)
-        return self.command.run(values, models)
-
-    def _select_format(self, ctx: click.Context, path: str, formats: Sequence[str]) -> None:
-        """The suffix of an output chooses its format, and must not contradict the option that does so too."""
-        from bayescli.api.saving import choose_format
-
-        chooser = next((parameter for parameter in self.command.parameters if parameter.name == "format"), None)
-        if chooser is None:
-            choose_format(path, formats)
-            return
-        typed = ctx.get_parameter_source("format") is click.core.ParameterSource.COMMANDLINE
-        asked = ctx.params["format"] if typed else None
-        if promised := choose_format(path, [*chooser.choices, *formats], asked, chooser.flags.split()[0]):
-            ctx.params["format"] = promised
+def words_of(ctx: click.Context) -> Words:
+    """click gives None or False for what is absent, True for a flag, and otherwise a text or a tuple of them."""
+    return {
+        name: value if isinstance(value, tuple) else [str(value)]
+        for name, value in ctx.params.items()
+        if value or value == ""
+    }
 
 
 def _click_parameter(parameter: Parameter) -> click.Parameter:
+    names = parameter.spelling.split()
     settings: dict[str, Any] = {"metavar": parameter.metavar, "required": parameter.required}
-    settings["callback"] = partial(_convert, parameter)
     if parameter.choices:
         settings["type"] = click.Choice(parameter.choices, case_sensitive=False)
     elif parameter.file in ("input", "output"):
         settings["type"] = click.Path(allow_dash=True, readable=False)  # whoever opens it words the errors
-    if parameter.completes:
+    if kind := parameter.completes:
         # This only tells the `completion` package what kind of text is being typed.
-        settings["shell_complete"] = lambda ctx, _, typed: [
-            CompletionItem(typed, str(parameter.completes), context=ctx)
-        ]
+        settings["shell_complete"] = lambda ctx, _, typed: [CompletionItem(typed, kind, context=ctx)]
     if not parameter.flags:
-        return click.Argument([parameter.name], nargs=-1 if parameter.multiple else 1, **settings)
+        return click.Argument(names, nargs=-1 if parameter.multiple else 1, **settings)
     if parameter.is_flag:
-        settings["is_flag"] = True
-    names = [*parameter.flags.split(), parameter.name]
-    return click.Option(names, multiple=parameter.multiple, help=parameter.help, **settings)
-
-
-def _convert(parameter: Parameter, ctx: click.Context, _: click.Parameter, value: Any) -> object:
-    """A parameter's value, from what was typed."""
-    if value is None or value == ():
-        return parameter.absent
-    if parameter.file == "input" and parameter.multiple:
-        return [path for word in value for path in _expand_wildcards(word)]
-    if parameter.file == "output" and value in ("/dev/stdout", "/dev/fd/1"):
-        return "-"  # replacing the file behind it would lose what `>>` was meant to keep
-    try:
-        return parameter.convert(value) if parameter.convert else value
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
-def _expand_wildcards(word: str) -> list[str]:
-    """The shells of Windows leave `*` and `?` to the program."""
-    if ("*" in word or "?" in word) and not os.path.exists(word):
-        import glob
-
-        return sorted(glob.glob(word.replace("[", "[[]"))) or [word]
-    return [word]
+        return click.Option(names, is_flag=True, help=parameter.help)
+    # Of two values for an option that takes one, click would keep the last and say nothing.
+    return click.Option([*parameter.flags, parameter.name], multiple=True, help=parameter.help, **settings)
 
 
 class _Group(_ExamplesFirst, click.Group):
@@ -134,7 +79,7 @@ class _Group(_ExamplesFirst, click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for job, names in JOBS.items():
+        for job, names in JOBS.values():
             with formatter.section(job):
                 formatter.write_dl([(name.ljust(width), Subcommand(name).get_short_help_str(100)) for name in names])
 

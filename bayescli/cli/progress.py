@@ -2,62 +2,39 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Lock, Timer
-from typing import Any
+from threading import Event, Thread
 
-_DELAY_SECONDS = 0.7
+_DELAY_SECONDS, _REFRESH_SECONDS = 0.7, 0.1
 
 
 @contextmanager
-def progress(label: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    bar = _Bar(label, total)
-    timer = Timer(_DELAY_SECONDS, bar.show)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield bar.advance
-    finally:
-        timer.cancel()
-        bar.close()
+def progress_bar(label: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with each amount done. Another thread draws the bar, and only then imports rich."""
+    done, finished = 0.0, Event()
 
+    def advance(amount: float) -> None:
+        nonlocal done
+        done += amount
 
-class _Bar:
-    def __init__(self, label: str, total: float | None) -> None:
-        self._label, self._total, self._done = label, total, 0.0
-        self._display: Any = None
-        self._closed = False
-        self._lock = Lock()
-
-    def show(self) -> None:
+    def draw() -> None:
+        if finished.wait(_DELAY_SECONDS):
+            return
+        from rich import progress
         from rich.console import Console
-        from rich.progress import (
-            BarColumn,
-            Progress,
-            ProgressColumn,
-            TaskProgressColumn,
-            TextColumn,
-            TimeElapsedColumn,
-            TimeRemainingColumn,
-        )
 
-        label = TextColumn("{task.description}", markup=False)
-        columns: list[ProgressColumn] = [label, BarColumn(20), TaskProgressColumn(), TimeElapsedColumn()]
-        if self._total:  # by the pace of the work so far, which corrects any prediction in the label
-            columns += [TextColumn("left:"), TimeRemainingColumn()]
-        display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-        with self._lock:
-            if not self._closed:
-                display.update(display.add_task(self._label, total=self._total), completed=self._done)
-                display.start()
-                self._display = display
+        columns = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn(20)]
+        columns += [progress.TaskProgressColumn(), progress.TimeElapsedColumn()]
+        if total:  # by the pace of the work so far, which corrects any prediction in the label
+            columns += [progress.TextColumn("left:"), progress.TimeRemainingColumn()]
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=total)
+            while not finished.wait(_REFRESH_SECONDS):
+                bar.update(task, completed=done)
 
-    def advance(self, amount: float) -> None:
-        self._done += amount
-        if self._display:
-            self._display.update(self._display.task_ids[0], completed=self._done)
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            if self._display:
-                self._display.stop()
+    thread = Thread(target=draw, daemon=True)
+    thread.start()
+    try:
+        yield advance
+    finally:
+        finished.set()
+        thread.join()

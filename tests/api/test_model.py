@@ -33,12 +33,13 @@ def home(folder):
 
 
 def test_every_command_is_a_call_with_its_options_as_keywords():
-    renamed = {"count": "n", "no_beliefs": "beliefs"}
+    renamed = {"no_beliefs": "beliefs"}
     for name in COMMANDS.keys() - {"shell", "completion", "example", "schema", "validate"}:
         call = bayescli.learn if name == "learn" else getattr(Model, name)
         keywords = {*inspect.signature(call).parameters, "decimal", "na", "sheet", "ignore"}
         keywords |= {"naive", "arcs"}  # which are the calls `naive_bayes` and `diff_arcs`
-        options = {p.name for p in find_command(name).parameters if p.flags} - (set(Shared._fields) - {"evidence"})
+        options = {p.name for p in find_command(name).parameters.values() if p.flags}
+        options -= set(Shared._fields) - {"evidence"}
         assert {renamed.get(option, option) for option in options} <= keywords, name
 
 

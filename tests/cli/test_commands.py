@@ -17,8 +17,8 @@ from oracles.enumeration import RandomNetwork
 import bayescli
 from bayescli.cli import parsing
 from bayescli.cli.command import COMMANDS, find_command
-from bayescli.cli.main import plain_values
-from bayescli.cli.parsing import Subcommand
+from bayescli.cli.main import plain_words
+from bayescli.cli.parsing import Subcommand, words_of
 from bayescli.errors import Source
 from bayescli.inference.answers import read_event, read_evidence
 from bayescli.inference.exact import ExactSolver
@@ -279,28 +279,40 @@ def test_the_shortcut_and_click_read_a_command_line_alike(bayes, monkeypatch):
     starts += [[name, "home.yaml"] for name in ("explain", "sensitivity", "mpe", "joint", "info", "blanket", "draw")]
     lines = [[*random.choice(starts), *random.choices(words, k=random.randrange(5))] for _ in range(600)]
     found = [bayes(*line, stdin="P(D) > 1") for line in lines]
-    monkeypatch.setattr("bayescli.cli.main.plain_values", lambda _: None)
+    monkeypatch.setattr("bayescli.cli.main.plain_words", lambda _: None)
     assert found == [bayes(*line, stdin="P(D) > 1") for line in lines]
     assert {result.status for result in found} == {0, 1, 2}
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_shortcut_gives_every_option_the_value_that_click_does(name):
-    random, parameters, compared = Random(name), find_command(name).parameters, 0
-    flags = [flag for parameter in parameters for flag in parameter.flags.split()]
+def test_the_shortcut_gives_every_option_the_words_that_click_does(name):
+    random, parameters, compared = Random(name), find_command(name).parameters.values(), 0
+    flags = [flag for parameter in parameters for flag in parameter.flags]
     words = ["a", "3", "0.5", "x=1", "-", "", "-2", "--", "a*", *(choice for p in parameters for choice in p.choices)]
     for _ in range(400):
         parts = [[random.choice(words)] for _ in range(random.randrange(4))]
         if flags:
             parts += [[random.choice(flags), *random.choices(words, k=random.randrange(2))] for _ in range(len(parts))]
-            parts += [[p.flags.split()[0], "a"] for p in parameters if p.flags and p.required]
+            parts += [[p.flags[0], "a"] for p in parameters if p.flags and p.required]
         line = [word for part in random.sample(parts, len(parts)) for word in part]
-        if (values := plain_values([name, *line])) is not None:
-            by_click = Subcommand(name).make_context(name, line).params
+        if (values := plain_words([name, *line])) is not None:
+            by_click = words_of(Subcommand(name).make_context(name, line))
             assert as_lists(values) == as_lists(by_click), line
             compared += 1
     assert compared
 
 
 def as_lists(values):
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+    return {name: list(value) for name, value in values.items()}
+
+
+def test_writing_a_file_needs_no_click(folder):
+    code = "import sys; from bayescli.cli.main import run; run(['convert', 'home.yaml', '-o', 'home.bif'])"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'click' not in sys.modules"], check=True)
+    assert (folder / "home.bif").read_text().startswith("network")
+
+
+@pytest.mark.parametrize("paths", [("stall.yaml", "home.yaml"), ("--arcs", "home.yaml", "stall.yaml")])
+def test_a_diff_names_the_file_that_lacks_the_scenario(bayes, paths):
+    scenario = bayescli.load("stall.yaml").scenarios[0]
+    assert "in home.yaml, there is no scenario" in bayes("diff", *paths, "--scenario", scenario).err

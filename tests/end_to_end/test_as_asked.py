@@ -15,9 +15,9 @@ from bayescli.cli.command import COMMANDS, find_command
 from bayescli.engine.pool import Resources
 
 SINGLE = [
-    (name, parameter.flags.split())
+    (name, parameter)
     for name in COMMANDS
-    for parameter in find_command(name).parameters
+    for parameter in find_command(name).parameters.values()
     if parameter.flags and not parameter.multiple and not parameter.is_flag
 ]
 VALVE = """\
@@ -34,9 +34,11 @@ def valve(folder):
 
 
 def test_every_option_with_one_value_refuses_a_second(bayes):
-    for name, spellings in SINGLE:
-        result = bayes(name, spellings[0], "1", spellings[-1], "2")
-        assert (result.status, f"{spellings[-1]} takes one value" in result.err) == (2, True), name
+    for name, option in SINGLE:
+        needed = [word for p in find_command(name).parameters.values() if p.required for word in (*p.flags, "x")]
+        value = option.choices[0] if option.choices else "2"
+        result = bayes(name, *needed, option.flags[0], value, option.flags[-1], value)
+        assert (result.status, f"{option.flags[-1]} takes one value" in result.err) == (2, True), name
     assert "takes one value" in bayes("shell", "home.yaml", stdin="advise --target O --target B\n").err
     assert "set twice" in bayes("query", "valve.yaml", "P(PSV)", "--set", "psv=0.1", "--set", "psv=0.2").err
 

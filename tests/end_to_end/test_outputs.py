@@ -16,7 +16,7 @@ from bayescli.cli import command
 from bayescli.cli.main import run
 
 BAYES = [sys.executable, "-m", "bayescli"]
-COMMANDS = {name: command.find_command(name).parameters for name in command.COMMANDS}
+COMMANDS = {name: command.find_command(name).parameters.values() for name in command.COMMANDS}
 # A value for each parameter that some command cannot run without.
 NEEDED = {
     "path": ["home.yaml"],
@@ -24,9 +24,9 @@ NEEDED = {
     "cases": ["cases.csv"],
     "evidence": ["@seen.txt"],
     **dict.fromkeys(["query", "queries"], ("P(B)",)),
-    **dict.fromkeys(["target", "name", "first"], ("B",)),
-    "second": ["O"],
-    "count": ["2"],
+    **dict.fromkeys(["target", "x"], ("B",)),
+    "y": ["O"],
+    "n": ["2"],
 }
 
 
@@ -35,13 +35,13 @@ def of_type(name, *types):
 
 
 def words(parameter, values):
-    return [*parameter.flags.split()[:1], *values]
+    return [*parameter.flags[:1], *values]
 
 
 def line(name):
     """A command line that works, and gives every input that the command takes."""
     inputs = of_type(name, "input", "after @")
-    given = [p for p in COMMANDS[name] if p.required or p.name in ("queries", "target", "count") or p in inputs]
+    given = [p for p in COMMANDS[name] if p.required or p.name in ("queries", "target", "n") or p in inputs]
     return [name, *(word for parameter in given for word in words(parameter, NEEDED[parameter.name]))]
 
 

@@ -9,55 +9,47 @@ from bayescli.api.cases import CaseStream
 from bayescli.api.model import Model, naive_bayes
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
-from bayescli.cli.messages import PRINTER, Printer
+from bayescli.cli.messages import Printer
 from bayescli.cli.options import EVIDENCE, NETWORK, OVER, RESOURCES, SEED, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import InputError
 from bayescli.formats.export import FORMATS
 from bayescli.render.output import Output
 
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError("write a number, such as 0.5") from None
+
+
 CASES = Parameter("cases", required=True, file="input")
-WEIGHT = Parameter("weight", "--weight", "COLUMN", "Count each row as many times as this column says.")
-BY = Parameter("by", "--by", "COLUMN", "Take the rows with each value in this column as a separate series.")
+WEIGHT = Parameter("--weight", "COLUMN", "Count each row as many times as this column says.")
+BY = Parameter("--by", "COLUMN", "Take the rows with each value in this column as a separate series.")
 READING = [
-    Parameter(
-        "decimal",
-        "--decimal",
-        help="The cases' decimal mark.  [default: as their numbers show]",
-        choices=("point", "comma"),
-    ),
-    Parameter("na", "--na", "TEXT", "Read TEXT as a blank too. Repeatable.", multiple=True),
-    Parameter("sheet", "--sheet", "NAME", "The sheet of a workbook.  [default: the first]"),
-    Parameter("ignore", "--ignore", "COLUMNS", "Do not use these columns. Repeatable.", multiple=True),
+    Parameter("--decimal", help="The decimal mark.  [default: as the numbers show]", choices=("point", "comma")),
+    Parameter("--na", "TEXT", "Read TEXT as a blank too. Repeatable.", multiple=True),
+    Parameter("--sheet", "NAME", "The sheet of a workbook.  [default: the first]"),
+    Parameter("--ignore", "COLUMNS", "Do not use these columns. Repeatable.", multiple=True),
 ]
-UNKNOWN = Parameter(
-    "unknown",
-    "--unknown",
-    help="Whether a state that the model lacks fails its case, or is unobserved.  [default: fail]",
-    choices=("fail", "blank"),
-    default="fail",
-)
-PRIOR = Parameter("prior", "--prior", "N", "Add N to every count.  [default: 1]", options.number)
+_UNKNOWN_HELP = "Whether a state that the model lacks fails its case, or is unobserved.  [default: fail]"
+UNKNOWN = Parameter("--unknown", help=_UNKNOWN_HELP, choices=("fail", "blank"))
+PRIOR = Parameter("--prior", "N", "Add N to every count.  [default: 1]", _number)
 CASES_OUTPUT = [
-    Parameter(
-        "format",
-        "--format",
-        help="[default: by the suffix of -o, or else csv]",
-        choices=(*options.FORMAT.choices, "parquet"),
-    ),
+    Parameter("--format", help="[default: by the output's suffix, or csv]", choices=(*options.TABLES, "parquet")),
     *options.output_file(),
 ]
 _CONTROLS = rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]"
-_WITHOUT_BAR = Printer(shows_progress=False)
 
 
 @command(
     NETWORK,
-    Parameter("count", "-n", "N", "How many cases to draw; with --steps, how many series.", options.whole(0)),
+    Parameter("-n", "N", "How many cases to draw; with --steps, how many series.", options.whole(0)),
     STEPS._replace(help="Draw a series of N steps from a dynamic network."),
-    *(OVER, EVIDENCE, SEED, SETTINGS, RESOURCES, CASES_OUTPUT),
+    [OVER, EVIDENCE, SEED, *SETTINGS, *RESOURCES, *CASES_OUTPUT],
 )
-def sample(shared: Shared, count: int | None, over: str | None, seed: int | None) -> None:
+def sample(shared: Shared, n: int | None = None, **keywords: Any) -> None:
     """Draw random cases from a network.
 
     Examples:
@@ -72,21 +64,21 @@ def sample(shared: Shared, count: int | None, over: str | None, seed: int | None
     format = shared.format or "csv"
     if shared.steps:
         model = load_for_rows(shared._replace(steps=None))
-        stream = model.series_stream(shared.steps, count, shared.evidence, over=over, seed=seed, format=format)
-    elif count is None:
+        stream = model.series_stream(shared.steps, n, shared.evidence, format=format, **keywords)
+    elif n is None:
         raise InputError("usage", "say how many cases to draw", "add -n N, or for a dynamic network --steps N")
     else:
-        stream = load_for_rows(shared).sample_stream(count, shared.evidence, over=over, seed=seed, format=format)
+        stream = load_for_rows(shared).sample_stream(n, shared.evidence, format=format, **keywords)
     write_cases(shared, format, stream)
 
 
 @command(
-    *(NETWORK, CASES, options.target("What to predict; several are separated by commas.")._replace(required=False)),
-    Parameter("fill", "--fill", help="Fill each blank with its most probable value.", is_flag=True),
-    Parameter("log_likelihood", "--log-likelihood", help="Add each case's log-likelihood.", is_flag=True),
-    *(UNKNOWN, READING, EVIDENCE, STEPS, SETTINGS, RESOURCES, CASES_OUTPUT),
+    [NETWORK, CASES, options.variables("--target", "X", "What to predict; several are separated by commas.")],
+    Parameter("--fill", help="Fill each blank with its most probable value."),
+    Parameter("--log-likelihood", help="Add each case's log-likelihood."),
+    [UNKNOWN, *READING, EVIDENCE, STEPS, *SETTINGS, *RESOURCES, *CASES_OUTPUT],
 )
-def predict(shared: Shared, cases: str, target: str | None, **keywords: Any) -> int:
+def predict(shared: Shared, **keywords: Any) -> int:
     """Add a variable's posterior to each case in a file.
 
     Examples:
@@ -101,32 +93,23 @@ def predict(shared: Shared, cases: str, target: str | None, **keywords: Any) -> 
     and makes the exit status 1.
     """
     format = shared.format or "csv"
-    with load_for_rows(shared).predict_stream(cases, target, shared.evidence, format=format, **keywords) as stream:
+    with load_for_rows(shared).predict_stream(evidence=shared.evidence, format=format, **keywords) as stream:
         write_cases(shared, format, stream)
     return int(stream.failed > 0)
 
 
 @command(
     CASES,
-    Parameter("path", "--network", "NET", "The variables and arcs to fit.", file="input"),
-    Parameter("naive", "--naive", "CLASS", "Make a naive Bayes classifier for this column."),
-    OVER,
-    PRIOR,
-    Parameter("experience", "--experience", "N", "Update NET, with each row worth N cases.", options.number),
-    Parameter("rounds", "--rounds", "N", "The most rounds of EM.  [default: 500]", options.whole(1), default=500),
+    Parameter("--network path", "NET", "The variables and arcs to fit.", file="input"),
+    Parameter("--naive", "CLASS", "Make a naive Bayes classifier for this column."),
+    [OVER, PRIOR, Parameter("--experience", "N", "Update NET, with each row worth N cases.", _number)],
+    Parameter("--rounds", "N", "The most rounds of EM.  [default: 500]", options.whole(1)),
     Parameter(
-        "tolerance",
-        "--tolerance",
-        "T",
-        "Stop EM once a round gains less log-likelihood than T for each case.  [default: 1e-8]",
-        options.number,
-        default=1e-8,
+        "--tolerance", "T", "Stop EM once a round gains under T in log-likelihood a case.  [default: 1e-8]", _number
     ),
-    *(WEIGHT, BY, READING, SEED, SETTINGS, RESOURCES, options.written_as(FORMATS, "yaml"), options.output_file()),
+    [WEIGHT, BY, *READING, SEED, *SETTINGS, *RESOURCES, *options.written_as(FORMATS)],
 )
-def fit(
-    shared: Shared, cases: str, naive: str | None, by: str | None, experience: float | None, **keywords: Any
-) -> int:
+def fit(shared: Shared, naive: str | None = None, **keywords: Any) -> int:
     """Learn a network's probabilities from cases.
 
     Examples:
@@ -141,31 +124,25 @@ def fit(
     For a dynamic network each row is a step, and --by names a column that tells several series apart.
     """
     if (not shared.path) == (naive is None):
-        raise InputError("usage", "this needs either --network or --naive", "see `bayes fit --help` for examples")
-    if naive is None:
-        fitted = shared.load().fit(cases, experience=experience, by=by, **keywords)
-    elif by is not None:
-        raise InputError("usage", "--by tells series apart, and a naive Bayes classifier has no time", "leave it out")
-    elif shared.scenario is not None:
-        raise InputError("usage", "--scenario is part of a network's file, and --naive reads none", "leave it out")
-    elif experience is not None:
-        raise InputError("usage", "--experience updates a network, and --naive starts from none", "use --prior")
-    else:
-        fitted = naive_bayes(
-            cases, naive, memory=shared.memory, jobs=shared.jobs, cluster=shared.cluster, listener=PRINTER, **keywords
+        raise InputError(
+            "usage", "this needs either --network or --naive", "or use `bayes learn`, which finds the arcs too"
         )
+    if naive is None:
+        fitted = shared.load().fit(**keywords)
+    elif unusable := sorted(keywords.keys() & {"by", "experience"}) or (shared.scenario and ["scenario"]):
+        raise InputError("usage", f"--{unusable[0]} needs a --network, and --naive starts from none", "leave it out")
+    else:
+        fitted = naive_bayes(target=naive, **keywords, **shared.resources)
     shared.write_model(fitted)
     return int(fitted.cases_left_out > 0)
 
 
 @command(
-    *(NETWORK, CASES, options.target("Also score the predictions of this variable.")._replace(required=False)),
-    Parameter(
-        "folds", "--folds", "K", "Cross-validate: score each fold by tables fitted without it.", options.whole(2)
-    ),
-    *(PRIOR, SEED, WEIGHT, UNKNOWN, READING, STEPS, SETTINGS, RESOURCES, options.OUTPUT),
+    [NETWORK, CASES, options.variables("--target", "X", "Also score the predictions of this variable.")],
+    Parameter("--folds", "K", "Cross-validate: score each fold by tables fitted without it.", options.whole(2)),
+    [PRIOR, SEED, WEIGHT, UNKNOWN, *READING, STEPS, *SETTINGS, *RESOURCES, *options.OUTPUT],
 )
-def evaluate(shared: Shared, cases: str, target: str | None, **keywords: Any) -> int:
+def evaluate(shared: Shared, **keywords: Any) -> int:
     """Score a network on cases, beside the base rate.
 
     Examples:
@@ -179,7 +156,7 @@ def evaluate(shared: Shared, cases: str, target: str | None, **keywords: Any) ->
     """
     from bayescli.render.evaluation import write_evaluation
 
-    evaluation = shared.load().evaluate(cases, target, **keywords)
+    evaluation = shared.load().evaluate(**keywords)
     with shared.open_output() as output:
         write_evaluation(output, evaluation)
     return int(evaluation.left_out + evaluation.impossible > 0)
@@ -189,7 +166,7 @@ def load_for_rows(shared: Shared) -> Model:
     """Rows that scroll up a terminal show the progress themselves, and a bar would overwrite them."""
     if shared.format == "parquet" and shared.to_terminal:
         raise InputError("usage", "Parquet is not text, and this is a terminal", "add -o FILE.parquet")
-    return shared.load(listener=_WITHOUT_BAR if shared.to_terminal else PRINTER)
+    return shared.load().using(**shared.resources | {"listener": Printer(shows_progress=not shared.to_terminal)})
 
 
 def write_cases(shared: Shared, format: str, stream: CaseStream) -> None:
@@ -213,15 +190,13 @@ def write_cases(shared: Shared, format: str, stream: CaseStream) -> None:
 
 
 @command(
-    NETWORK,
-    CASES._replace(metavar="SERIES"),
-    options.target("What to follow."),
-    Parameter("smooth", "--smooth", help="Use the whole series, and not only the rows so far.", is_flag=True),
-    Parameter("best", "--best", help="Give the most probable path (Viterbi).", is_flag=True),
-    Parameter("ahead", "--ahead", "N", "Forecast N more steps.", options.whole(0), default=0),
-    *(BY, READING, SETTINGS, RESOURCES, CASES_OUTPUT),
+    [NETWORK, CASES._replace(metavar="SERIES"), options.variables("--target", "X", "What to follow.", required=True)],
+    Parameter("--smooth", help="Use the whole series, and not only the rows so far."),
+    Parameter("--best", help="Give the most probable path (Viterbi)."),
+    Parameter("--ahead", "N", "Forecast N more steps.", options.whole(0)),
+    [BY, *READING, *SETTINGS, *RESOURCES, *CASES_OUTPUT],
 )
-def track(shared: Shared, cases: str, target: str, **keywords: Any) -> None:
+def track(shared: Shared, cases: str, **keywords: Any) -> None:
     """Follow a variable through time.
 
     Examples:
@@ -234,34 +209,24 @@ def track(shared: Shared, cases: str, target: str, **keywords: Any) -> None:
     far, as soon as it arrives. The log-likelihood goes to standard error.
     """
     format = shared.format or "csv"
-    with load_for_rows(shared).track_stream(cases, target, format=format, **keywords) as stream:
+    with load_for_rows(shared).track_stream(cases, format=format, **keywords) as stream:
         write_cases(shared, format, stream)
 
 
 @command(
     CASES,
-    Parameter("target", "--target", "X", "Make a model for predicting this column, and score it on held-out cases."),
+    Parameter("--target", "X", "Make a model for predicting this column, and score it on held-out cases."),
     OVER,
-    Parameter("bins", "--bins", "N|X=EDGES", "N bins of equal frequency, or a column's edges.", multiple=True),
-    Parameter("require", "--require", "ARCS", 'Arcs that it must have, as in "A -> B". Repeatable.', multiple=True),
-    Parameter("forbid", "--forbid", "ARCS", 'Arcs that it may not have, as in "* -> A". Repeatable.', multiple=True),
-    Parameter("tiers", "--tiers", "TIERS", 'As in "A, B; C; D": no arc runs into an earlier tier.'),
-    Parameter("max_parents", "--max-parents", "K", "The most parents of any variable.", options.whole(0)),
-    Parameter(
-        "score", "--score", help="The score to maximise.  [default: bic]", choices=("bic", "bdeu"), default="bic"
-    ),
-    Parameter("bootstrap", "--bootstrap", "N", "Give each arc's strength in N resamples.", options.whole(0), default=0),
-    *(
-        PRIOR._replace(default=1.0),
-        WEIGHT,
-        READING,
-        SEED,
-        RESOURCES,
-        options.written_as(FORMATS, "yaml"),
-        options.output_file(),
-    ),
+    Parameter("--bins", "N|X=EDGES", "N bins of equal frequency, or a column's edges.", multiple=True),
+    Parameter("--require", "ARCS", 'Arcs that it must have, as in "A -> B". Repeatable.', multiple=True),
+    Parameter("--forbid", "ARCS", 'Arcs that it may not have, as in "* -> A". Repeatable.', multiple=True),
+    Parameter("--tiers", "TIERS", 'As in "A, B; C; D": no arc runs into an earlier tier.'),
+    Parameter("--max-parents", "K", "The most parents of any variable.", options.whole(0)),
+    Parameter("--score", help="The score to maximise.  [default: bic]", choices=("bic", "bdeu")),
+    Parameter("--bootstrap", "N", "Give each arc's strength in N resamples.", options.whole(0)),
+    [PRIOR, WEIGHT, *READING, SEED, *RESOURCES, *options.written_as(FORMATS)],
 )
-def learn(shared: Shared, cases: str, **keywords: Any) -> int:
+def learn(shared: Shared, **keywords: Any) -> int:
     """Learn variables, bins, arcs and tables from cases.
 
     Examples:
@@ -275,8 +240,6 @@ def learn(shared: Shared, cases: str, **keywords: Any) -> int:
     """
     from bayescli.api import learning
 
-    model = learning.learn(
-        cases, memory=shared.memory, jobs=shared.jobs, cluster=shared.cluster, listener=PRINTER, **keywords
-    )
+    model = learning.learn(**keywords, **shared.resources)
     shared.write_model(model)
     return int(model.cases_left_out > 0)

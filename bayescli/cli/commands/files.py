@@ -1,16 +1,15 @@
-"""The commands that check, compare, convert and supply network files."""
-
-from __future__ import annotations
+"""The commands that check, compare, convert and supply files."""
 
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from glob import glob
 
 from bayescli import bundled
+from bayescli.api.model import Model, adapted, from_source, validation
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
-from bayescli.cli.messages import PRINTER, note, print_diagnostics
+from bayescli.cli.messages import note, print_diagnostics
 from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import BayesError, Diagnostic, InputError, Source, listing, printable
@@ -20,16 +19,21 @@ from bayescli.formats.files import read_source
 from bayescli.render.output import Output
 from bayescli.render.terminal import Screen, wants_colour
 
-if TYPE_CHECKING:
-    from bayescli.analysis.changes import Change
 
-_PATHS = Parameter("paths", metavar="NET...", required=True, multiple=True, file="input")
+def _expand_wildcards(words: Sequence[str]) -> list[str]:
+    """The shells of Windows leave `*` and `?` to the program."""
+    matches = {word: [] if os.path.exists(word) else glob(word.replace("[", "[[]")) for word in words}
+    return [path for word in words for path in sorted(matches[word]) or [word]]
 
 
-@command(
-    _PATHS, Parameter("strict", "--strict", help="Fail on any warning too.", is_flag=True), SETTINGS, RESOURCES, OUTPUT
-)
-def validate(shared: Shared, paths: Sequence[str], strict: bool) -> int:
+_PATHS = Parameter("paths", "NET...", convert=_expand_wildcards, required=True, multiple=True, file="input")
+_ARCS = Parameter("--arcs", help="Compare the graphs alone, up to equivalence.")
+_OUT = Parameter("out", convert=options.output_path, file="output")
+_SHELL = Parameter("shell", choices=("bash", "zsh", "fish"), required=True)
+
+
+@command(_PATHS, Parameter("--strict", help="Fail on any warning too."), SETTINGS, RESOURCES, OUTPUT)
+def validate(shared: Shared, paths: Sequence[str], strict: bool = False) -> int:
     """Report every problem in network files, and run their checks.
 
     Examples:
@@ -40,21 +44,11 @@ def validate(shared: Shared, paths: Sequence[str], strict: bool) -> int:
     It warns of likely slips, such as an arc that no row mentions. In a pipe it prints nothing for a sound file.
     The exit status is 1 if it finds an error.
     """
-    from bayescli.api.model import validation
-
     status = 0
     found: list[Diagnostic] = []
     for path in paths:
         try:
-            problems, count = validation(
-                path,
-                parameters=shared.settings,
-                memory=shared.memory,
-                jobs=shared.jobs,
-                cluster=shared.cluster,
-                listener=PRINTER,
-                scenario=shared.scenario,
-            )
+            problems, count = validation(path, shared.settings, shared.scenario, **shared.resources)
         except BayesError as error:
             print_diagnostics(error.diagnostics)
             status = max(status, error.status)
@@ -82,20 +76,16 @@ def _write_problems(problems: Sequence[Diagnostic], output: Output) -> None:
 
 def _record(problem: Diagnostic) -> dict[str, str | int]:
     line, column, _ = problem.source.locate(problem.start) if problem.source else (1, 0, "")
-    record: dict[str, str | int] = {"file": problem.source.name if problem.source else "", "line": line}
-    return (
-        record
-        | {"column": column + 1}
-        | {name: getattr(problem, name) for name in ("severity", "code", "message", "remedy")}
-    )
+    place: dict[str, str | int] = {
+        "file": problem.source.name if problem.source else "",
+        "line": line,
+        "column": column + 1,
+    }
+    return place | {name: getattr(problem, name) for name in ("severity", "code", "message", "remedy")}
 
 
-@command(
-    _PATHS._replace(metavar="OLD NEW"),
-    Parameter("arcs", "--arcs", help="Compare the graphs alone, up to equivalence.", is_flag=True),
-    *(EVIDENCE, options.SCENARIO, STEPS, RESOURCES, OUTPUT),
-)
-def diff(shared: Shared, paths: Sequence[str], arcs: bool) -> int:
+@command(_PATHS._replace(metavar="OLD NEW"), _ARCS, EVIDENCE, options.SCENARIO, STEPS, RESOURCES, OUTPUT)
+def diff(shared: Shared, paths: Sequence[str], arcs: bool = False) -> int:
     """Show what changed in a model, and which answers moved.
 
     Examples:
@@ -107,69 +97,64 @@ def diff(shared: Shared, paths: Sequence[str], arcs: bool) -> int:
     Spelling, order and file format make no difference; descriptions do. The exit status is 1 if the model changed. It
     also takes the arguments that git gives an external diff, and then the exit status is 0, as git requires.
     """
-    from bayescli.render.results import write_changes
-
-    if arcs:
-        return _diff_arcs(shared, paths)
     if len(paths) in (7, 9) or (len(paths) == 1 and "GIT_DIFF_PATH_COUNTER" in os.environ):
-        _diff_for_git(shared, paths)
+        _diff_for_git(shared, paths, arcs)
         return 0
     if len(paths) != 2:
         raise InputError("usage", "diff takes two networks", "write it like `bayes diff old.yaml new.yaml`")
-    changes = _changes(shared, paths, [read_source(path) for path in paths])
+    old, new = (_version(shared, path, read_source(path)) for path in paths)
     with shared.open_output() as output:
-        write_changes(output, changes)
-    return int(bool(changes))
+        return _write_differences(shared, output, old, new, arcs)
 
 
-def _diff_arcs(shared: Shared, paths: Sequence[str]) -> int:
-    from bayescli.api.model import from_source
-    from bayescli.render.results import write_arc_changes
+def _write_differences(shared: Shared, output: Output, old: Model, new: Model, arcs: bool) -> int:
+    from bayescli.render.results import write_arc_changes, write_changes
 
-    if len(paths) != 2 or shared.evidence:
-        raise InputError("usage", "--arcs takes two networks, and no evidence", "write `bayes diff --arcs OLD NEW`")
-    old, new = (shared.adapted(from_source(read_source(path))) for path in paths)
-    changes = old.diff_arcs(new)
-    with shared.open_output() as output:
-        write_arc_changes(output, changes)
-    return int(bool(changes))
-
-
-def _changes(shared: Shared, paths: Sequence[str], sources: Sequence[Source]) -> list[Change]:
-    """The null device is git's name for the missing side of a file that was added or deleted."""
-    from bayescli.api.model import from_source
-
-    sides = zip(paths, sources, strict=True)
-    old, new = (from_source(None if path in ("/dev/null", os.devnull) else source) for path, source in sides)
-    old, new = (shared.adapted(model) if model.variables else model for model in (old, new))
-    return shared.with_resources(old).diff(new, shared.evidence)
+    if not arcs:
+        write_changes(output, changes := old.diff(new, shared.evidence))
+        return int(bool(changes))
+    if shared.evidence:
+        raise InputError("usage", "--arcs compares the graphs alone, and takes no evidence", "leave out -e")
+    write_arc_changes(output, arc_changes := old.diff_arcs(new))
+    return int(bool(arc_changes))
 
 
-def _diff_for_git(shared: Shared, arguments: Sequence[str]) -> None:
+def _version(shared: Shared, path: str, source: Source) -> Model:
+    """One side of a diff. The null device is git's name for the missing side of a file that was added or deleted."""
+    if path in ("/dev/null", os.devnull):
+        return from_source(None).using(**shared.resources)
+    model = from_source(source).using(**shared.resources)
+    try:
+        return adapted(model, shared.scenario, {}, shared.steps)
+    except BayesError as error:
+        error.diagnostics = [each._replace(message=f"in {source.name}, {each.message}") for each in error.diagnostics]
+        raise
+
+
+def _diff_for_git(shared: Shared, arguments: Sequence[str], arcs: bool) -> None:
     """They are the path; a file, its hash and its mode, for each side; and after a rename, the new path and a note."""
-    from bayescli.render.results import format_changes, format_text_diff
+    from bayescli.render.results import format_text_diff
 
+    output = Output(sys.stdout, "text")
     paged = "GIT_PAGER_IN_USE" in os.environ and not os.environ.get("NO_COLOR")
-    screen = Screen(colour=paged or wants_colour(sys.stdout))
+    output.screen = screen = Screen(colour=paged or wants_colour(sys.stdout))
     if len(arguments) == 1:
         print(screen.styled(printable(f"{arguments[0]} is not merged"), "bold"))
         return
     paths, names = (arguments[1], arguments[4]), (arguments[0], arguments[7 if len(arguments) == 9 else 0])
     print(screen.styled(printable(f"bayes diff a/{names[0]} b/{names[1]}"), "bold"))
-    sources = [Source(read_source(path).text, name) for path, name in zip(paths, names, strict=True)]
+    old, new = (Source(read_source(path).text, name) for path, name in zip(paths, names, strict=True))
     try:
-        print(format_changes(_changes(shared, paths, sources), screen))
+        _write_differences(shared, output, _version(shared, paths[0], old), _version(shared, paths[1], new), arcs)
     except BayesError as error:
         # A broken version must neither stop git nor hide what was done to the file.
         print_diagnostics(error.diagnostics, sys.stdout)
-        print(format_text_diff(sources[0].text, sources[1].text, screen))
+        output.write(format_text_diff(old.text, new.text, screen))
+    print()
 
 
-_TO = options.written_as(FORMATS, "yaml")
-
-
-@command(NETWORK, Parameter("out", file="output"), _TO, STEPS, SETTINGS, EXACT, options.output_file())
-def convert(shared: Shared, out: str | None) -> None:
+@command(NETWORK, _OUT, STEPS, SETTINGS, EXACT, options.written_as(FORMATS))
+def convert(shared: Shared, out: str | None = None) -> None:
     """Write the same network in another format.
 
     Examples:
@@ -183,14 +168,14 @@ def convert(shared: Shared, out: str | None) -> None:
     if out and shared.output:
         raise InputError("usage", "the output is named twice", "give OUT or -o, not both")
     shared = shared._replace(output=out or shared.output)
-    if shared.to_file and shared.format is None:
+    if shared.output and shared.format is None:
         remedy = f"use a suffix, or --to, from {listing(FORMATS)}"
         raise InputError("usage", f"{shared.output} has no known suffix", remedy)
     shared.write_model(shared.load())
 
 
 @command(Parameter("name", completes="example"), options.FORMAT, options.output_file("yaml"))
-def example(shared: Shared, name: str | None) -> None:
+def example(shared: Shared, name: str | None = None) -> None:
     """Print a bundled network, or list them.
 
     Examples:
@@ -198,7 +183,7 @@ def example(shared: Shared, name: str | None) -> None:
       bayes example home > home.yaml
       bayes example asia | bayes query - "P(Lung | Dyspnoea)"
     """
-    promised_format(shared.output, options.FORMAT.choices if name is None else ["yaml"])
+    promised_format(shared.output, options.TABLES if name is None else ["yaml"])
     with shared.open_output() as output:
         if name is None:
             output.table(["name", "description"], [(each, _description(each)) for each in bundled.example_names()])
@@ -222,5 +207,26 @@ def schema(shared: Shared) -> None:
     Editors that use the YAML language server take it from a first line such as
     `# yaml-language-server: $schema=network.schema.json`.
     """
-    with shared.open_output() as output:
-        output.write(bundled.schema_text())
+    shared.write_bytes(bundled.schema_text().encode())
+
+
+@command(_SHELL, Parameter("line"), Parameter("word"))
+def completion(shared: Shared, shell: str, line: str | None = None, word: str = "") -> None:
+    """Print the script that gives a shell Tab completion.
+
+    Examples:
+      eval "$(bayes completion bash)"
+      eval "$(bayes completion zsh)"
+      bayes completion fish | source
+
+    Put the line for your shell in its start-up file. Commands, options, and a file's variables, states and parameters
+    are completed. LINE and WORD are for the scripts, which pass what has been typed.
+    """
+    if line is None:
+        from importlib.resources import files
+
+        sys.stdout.write(files("bayescli.cli.completion").joinpath(f"bayes.{shell}").read_text("utf-8"))
+    else:
+        from bayescli.cli.completion.shells import reply
+
+        print("\n".join(reply(shell, line, word)))

@@ -9,16 +9,21 @@ from bayescli.api.questions import Inquiry, PlainNumber, PlainValue
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
 from bayescli.cli.messages import note, print_diagnostics
-from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, QUERY, RESOURCES, SAMPLES, SETTINGS, STEPS
+from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, QUERY, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import BayesError, InputError, Source
 from bayescli.inference.solver import JointTable
 from bayescli.model.network import Facts
 from bayescli.render.output import Output
 
+_SAMPLES = [Parameter("--samples", "N", "Estimate from N samples, with the error.", options.whole(1)), options.SEED]
+_TOP = options.top("How many rows.  [default: 1]")
+_ORDER = options.variables("--order", "VARS", "Work by variable elimination in this order, or `auto`.")
+_AS_TEXT = options.FORMAT._replace(help="[default: text]")
 
-@command(NETWORK, options.QUERIES, EVIDENCE, STEPS, SETTINGS, EXACT, SAMPLES, RESOURCES, OUTPUT)
-def query(shared: Shared, queries: Sequence[str], samples: int | None, seed: int | None) -> int:
+
+@command(NETWORK, options.QUERIES, EVIDENCE, STEPS, SETTINGS, EXACT, _SAMPLES, RESOURCES, OUTPUT)
+def query(shared: Shared, queries: Sequence[str] = (), samples: int | None = None, seed: int | None = None) -> int:
     """Answer probability questions.
 
     Examples:
@@ -71,8 +76,8 @@ def _answer_lines(inquiry: Inquiry, output: Output) -> int:
     return status
 
 
-@command(NETWORK, OVER, EVIDENCE, STEPS, SETTINGS, EXACT, SAMPLES, RESOURCES, OUTPUT)
-def marginals(shared: Shared, over: str | None, samples: int | None, seed: int | None) -> None:
+@command(NETWORK, OVER, EVIDENCE, STEPS, SETTINGS, EXACT, _SAMPLES, RESOURCES, OUTPUT)
+def marginals(shared: Shared, over: str | None = None, samples: int | None = None, seed: int | None = None) -> None:
     """Print the posterior of every variable.
 
     Examples:
@@ -107,7 +112,7 @@ def _marginal_rows(
 
 
 @command(NETWORK, Parameter("event", completes="event"), OVER, EVIDENCE, STEPS, SETTINGS, EXACT, RESOURCES, OUTPUT)
-def joint(shared: Shared, event: str | None, over: str | None) -> None:
+def joint(shared: Shared, event: str | None = None, over: str | None = None) -> None:
     """Print the joint table, or part of it.
 
     Examples:
@@ -123,10 +128,8 @@ def joint(shared: Shared, event: str | None, over: str | None) -> None:
         output.joint(table.indexed(), model.definition.variables)
 
 
-@command(
-    NETWORK, OVER, EVIDENCE, options.top("How many rows.  [default: 1]", 1), STEPS, SETTINGS, EXACT, RESOURCES, OUTPUT
-)
-def mpe(shared: Shared, over: str | None, top: int) -> None:
+@command(NETWORK, OVER, EVIDENCE, _TOP, STEPS, SETTINGS, EXACT, RESOURCES, OUTPUT)
+def mpe(shared: Shared, over: str | None = None, top: int = 1) -> None:
     """Find the most probable explanation.
 
     Examples:
@@ -143,14 +146,8 @@ def mpe(shared: Shared, over: str | None, top: int) -> None:
         output.joint(table.indexed(), model.definition.variables)
 
 
-_AS_TEXT = options.FORMAT._replace(help="[default: text]")
-_ORDER = Parameter(
-    "order", "--order", "VARS", "Work by variable elimination in this order, or `auto`.", completes="variables"
-)
-
-
 @command(NETWORK, QUERY, EVIDENCE, _ORDER, STEPS, SETTINGS, EXACT, RESOURCES, _AS_TEXT, options.output_file())
-def explain(shared: Shared, query: str, order: str | None) -> int:
+def explain(shared: Shared, query: str, order: str | None = None) -> int:
     """Show how an answer is derived, rule by rule.
 
     Examples:
@@ -172,93 +169,28 @@ def explain(shared: Shared, query: str, order: str | None) -> int:
     return int(any(value is False for _, value in derivation.answers))
 
 
-_TOP_ENTRIES = options.top("Entries to list.  [default: all; 10 on a terminal]")
-
-
-@command(NETWORK, QUERY, _TOP_ENTRIES, EVIDENCE, STEPS, SETTINGS, RESOURCES, options.TABLE_OR_CHART)
-def sensitivity(shared: Shared, query: str, top: int | None) -> None:
-    """Rank a network's numbers by their influence on an answer.
+@command(NETWORK, EVIDENCE, STEPS, SETTINGS, EXACT, RESOURCES, options.FORMAT)
+def shell(shared: Shared) -> int:
+    """Load a network once, and question it at a prompt.
 
     Examples:
-      bayes sensitivity home.yaml "P(~B | ~D)"
-      bayes sensitivity alarm.bif.gz "P(LVFAILURE)" -e BP=LOW --top 20
-      bayes sensitivity stall.yaml "MEU()" -o tornado.svg
+      bayes shell home.yaml
+      bayes shell alarm.bif.gz -e BP=LOW
+      bayes shell home.yaml < script.txt
 
-    QUERY is one P, E, EU or MEU. Entries, utilities and parameters are ranked by the effect of a small relative change.
-    The derivative by an entry has the rest of its row scaled in proportion, and the answer stays between `low` and
-    `high` as the entry goes from 0 to 1. For EU and MEU, `flips_below` and `flips_above` are the values at which the
-    best policy changes. -o with .svg, .png or .pdf draws a tornado chart.
+    Type `help` at the prompt. Options given here are the defaults of the commands typed there. The file is loaded again
+    when it changes. From a pipe or a file, the exit status is the highest of any line.
     """
-    from bayescli.render.results import CHARTED, write_sensitivity
+    from bayescli.cli.shell.interpreter import run_script
+    from bayescli.cli.shell.state import ShellState
 
-    result = shared.load_for_questions([query]).sensitivity(query, shared.evidence, top=top)
-    if shared.format in options.CHARTS:
-        shared.write_bytes(result.render(shared.format, top or CHARTED))
-        return
-    with shared.open_output() as output:
-        write_sensitivity(output, result, top or CHARTED)
+    if shared.path == "-":
+        raise InputError("usage", "the network and the commands cannot both be on standard input", "name a file")
+    state = ShellState(shared)
+    if not sys.stdin.isatty():
+        return run_script(state, sys.stdin)
 
+    from bayescli.cli.shell.prompt import converse
 
-_TOP_VARIABLES = options.top("Variables to list.  [default: all]")
-
-
-@command(
-    NETWORK,
-    options.target("The variable that you want to know about.")._replace(required=False),
-    OVER,
-    _TOP_VARIABLES,
-    EVIDENCE,
-    STEPS,
-    SETTINGS,
-    RESOURCES,
-    OUTPUT,
-)
-def advise(shared: Shared, target: str | None, over: str | None, top: int | None) -> None:
-    """Rank what to observe next, by information or by value.
-
-    Examples:
-      bayes advise home.yaml --target O -e H
-      bayes advise asia.yaml --target Lung --over Xray,Dyspnoea
-      bayes advise stall.yaml
-
-    The measure is mutual information, in bits: how far an observation is expected to lower the target's entropy.
-    With no target, it is how far the observation raises a diagram's expected utility: its VPI. --over names the
-    variables that could be observed.
-    """
-    from bayescli.analysis.decisions import InformationValues
-    from bayescli.render.results import write_advice
-
-    advice = shared.load_for_questions().advise(target, shared.evidence, over=over)
-    with shared.open_output() as output:
-        if isinstance(advice, InformationValues):
-            title = "Knowing a variable before deciding would add, to the expected utility:"
-            rows = list(advice.values.items())[:top]
-            output.table(["variable", "value"], rows, title if output.format == "text" else "")
-        else:
-            write_advice(output, advice, top)
-
-
-@command(NETWORK, EVIDENCE, SETTINGS, EXACT, RESOURCES, OUTPUT)
-def decide(shared: Shared) -> None:
-    """Find the best policy of an influence diagram.
-
-    Examples:
-      bayes decide stall.yaml
-      bayes decide stall.yaml -e "Ask, Forecast=wet"
-
-    There is a row for each situation that can arise under that policy, and EU is the total utility to expect from
-    there. Evidence on a decision fixes that choice.
-    """
-    plan = shared.load_for_questions().decide(shared.evidence)
-    columns = ["decision", "given", "choice", "EU"]
-    with shared.open_output() as output:
-        if output.format != "text":
-            output.table(columns, [row[:4] for row in plan.rows])
-            return
-        rows = []
-        for row in plan.rows:
-            others = (
-                f"{o} loses {output.format_cell(loss)}" if loss else f"{o} ties" for o, loss in row.others.items()
-            )
-            rows.append((*row[:4], ", ".join(others)))
-        output.table([*columns, "other options"], rows, f"The best policy expects {output.format_cell(plan.value)}.")
+    converse(state)
+    return 0

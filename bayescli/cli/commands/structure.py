@@ -1,15 +1,12 @@
 """The commands that ask about a model's shape."""
 
-from __future__ import annotations
-
-import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from typing import Any
 
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
-from bayescli.cli.messages import note
+from bayescli.cli.messages import libraries_silenced, note
 from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import InputError
@@ -18,9 +15,17 @@ from bayescli.formats.files import suffix_of
 from bayescli.render.results import write_blanket, write_summary, write_verdict
 from bayescli.render.terminal import Screen, wants_colour
 
-
-def _variables(name: str, metavar: str) -> Parameter:
-    return Parameter(name, metavar=metavar, required=True, completes="variables")
+_X, _Y = options.variables("x", "X", required=True), options.variables("y", "Y", required=True)
+_GIVEN = options.variables("--given", "VARS", "The variables that are observed, separated by commas.")
+_ORDER_HELP = "Every variable, separated by commas.  [default: the file's order, parents first]"
+_ORDER = options.variables("--order", "VARS", _ORDER_HELP)
+_DRAWING = [
+    Parameter("--tables", help="Show each variable's table."),
+    Parameter("--direction", help="Which way the arcs run in an image.", choices=("TB", "LR", "BT", "RL")),
+    Parameter("--no-beliefs", help="Draw the graph alone."),
+    Parameter("--width", "N", "Columns that text may fill.  [default: the terminal's]", options.whole(20, 2000)),
+]
+_PICTURES = ("text", "svg", "png", "pdf", "dot", "mermaid")
 
 
 @command(NETWORK, STEPS, SETTINGS, OUTPUT)
@@ -38,13 +43,8 @@ def info(shared: Shared) -> None:
         write_summary(output, figures)
 
 
-_GIVEN = OVER._replace(
-    name="given", flags="--given", help="The variables that are observed, separated by commas.", convert=None
-)
-
-
-@command(NETWORK, _variables("first", "X"), _variables("second", "Y"), _GIVEN, STEPS, SETTINGS, OUTPUT)
-def independent(shared: Shared, first: str, second: str, given: Sequence[str]) -> int:
+@command(NETWORK, _X, _Y, _GIVEN._replace(multiple=True), STEPS, SETTINGS, OUTPUT)
+def independent(shared: Shared, x: str, y: str, given: Sequence[str] = ()) -> int:
     """Tell whether variables are independent, and why.
 
     Examples:
@@ -55,14 +55,14 @@ def independent(shared: Shared, first: str, second: str, given: Sequence[str]) -
     In a network this is d-separation: what the arcs guarantee, whatever the tables. In a joint table or facts it is
     read from the numbers, exactly. The exit status is 1 if the answer is false.
     """
-    verdict = shared.load().independence(first, second, given)
+    verdict = shared.load().independence(x, y, given)
     with shared.open_output() as output:
         write_verdict(output, verdict)
     return int(not verdict.holds)
 
 
-@command(NETWORK, _variables("name", "X"), STEPS, SETTINGS, OUTPUT)
-def blanket(shared: Shared, name: str) -> None:
+@command(NETWORK, _X, STEPS, SETTINGS, OUTPUT)
+def blanket(shared: Shared, x: str) -> None:
     """List the Markov blanket of a variable.
 
     Examples:
@@ -72,22 +72,13 @@ def blanket(shared: Shared, name: str) -> None:
     Given its blanket, X is independent of every other variable. In a network that is its parents, its children and
     their other parents. In a joint table it is the fewest variables that do the same.
     """
-    members = shared.load().blanket(name)
+    members = shared.load().blanket(x)
     with shared.open_output() as output:
         write_blanket(output, members)
 
 
-_ORDER = Parameter(
-    "order",
-    "--order",
-    "VARS",
-    "Every variable, separated by commas.  [default: the file's order, parents first]",
-    completes="variables",
-)
-
-
-@command(NETWORK, _ORDER, STEPS, SETTINGS, EXACT, RESOURCES, options.written_as(FORMATS, "yaml"), options.output_file())
-def build(shared: Shared, order: str | None) -> None:
+@command(NETWORK, _ORDER, STEPS, SETTINGS, EXACT, RESOURCES, options.written_as(FORMATS))
+def build(shared: Shared, order: str | None = None) -> None:
     """Build the smallest network for an order of the variables.
 
     Examples:
@@ -102,30 +93,12 @@ def build(shared: Shared, order: str | None) -> None:
     built = model.build(order)
     shared.write_model(built)
     if sys.stdout.isatty():
-        note(
-            f"Parameters: {built.info()['parameters']:,} in this order, {model.info()['parameters']:,} in the original."
-        )
+        new, old = built.info()["parameters"], model.info()["parameters"]
+        note(f"Parameters: {new:,} in this order, {old:,} in the original.")
 
 
-@command(
-    NETWORK,
-    EVIDENCE,
-    OVER,
-    options.written_as(("text", "svg", "png", "pdf", "dot", "mermaid"), "text"),
-    Parameter("tables", "--tables", help="Show each variable's table.", is_flag=True),
-    Parameter("direction", "--direction", help="Which way the arcs run in an image.", choices=("TB", "LR", "BT", "RL")),
-    Parameter("no_beliefs", "--no-beliefs", help="Draw the graph alone.", is_flag=True),
-    Parameter(
-        "width", "--width", "N", "Columns that text may fill.  [default: the terminal's]", options.whole(20, 2000)
-    ),
-    STEPS,
-    SETTINGS,
-    RESOURCES,
-    options.output_file(),
-)
-def draw(
-    shared: Shared, over: str | None, tables: bool, direction: str | None, no_beliefs: bool, width: int | None
-) -> None:
+@command(NETWORK, EVIDENCE, OVER, _DRAWING, STEPS, SETTINGS, RESOURCES, options.written_as(_PICTURES))
+def draw(shared: Shared, no_beliefs: bool = False, **keywords: Any) -> None:
     """Draw a network, with the belief in every state.
 
     Examples:
@@ -141,30 +114,14 @@ def draw(
         remedy = "use one of .txt, .svg, .png, .pdf, .dot, .mmd, or choose with --to"
         raise InputError("usage", f"`{suffix}` is not a kind of picture that can be drawn", remedy)
     form = shared.format or "text"
-    if form == "text" and direction not in (None, "TB"):
+    if form == "text" and keywords.get("direction", "TB") != "TB":
         raise InputError("usage", "a picture in text runs from top to bottom", "draw an image, with `-o picture.svg`")
     if form in ("png", "pdf") and shared.to_terminal:
         remedy = f"write it to a file, with `-o picture.{form}`"
         raise InputError("usage", f"a terminal cannot show a {form.upper()}", remedy)
-    if width is None:
-        width = 100 if shared.to_file else max(20, Screen.of(sys.stdout).width)
-    drawing = shared.load().draw(
-        shared.evidence, over=over, beliefs=not no_beliefs, tables=tables, direction=direction, to=form, width=width
-    )
+    if shared.output is None:
+        keywords.setdefault("width", max(20, Screen.of(sys.stdout).width))
+    drawing = shared.load().draw(shared.evidence, beliefs=not no_beliefs, to=form, **keywords)
     with libraries_silenced():
         content = drawing.render(colour=shared.to_terminal and wants_colour(sys.stdout))
-    with shared.open_bytes() as file:
-        file.write(content)
-
-
-@contextmanager
-def libraries_silenced() -> Iterator[None]:
-    """The font library that comes with pygraphviz warns, from C, of every system setting that is newer than itself."""
-    kept = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+    shared.write_bytes(content)

@@ -15,7 +15,7 @@ from click.shell_completion import ShellComplete
 from bayescli.bundled import example_names
 from bayescli.cli.completion import names
 from bayescli.cli.completion.names import Suggestion, in_brackets
-from bayescli.cli.parsing import bayes
+from bayescli.cli.parsing import bayes, words_of
 from bayescli.errors import BayesError, printable
 from bayescli.formats import files
 from bayescli.model.network import Definition
@@ -48,9 +48,11 @@ def suggestions(arguments: list[str], typed: str, network: Definition | None = N
 
 def _named_network(ctx: click.Context) -> Definition | None:
     """Only an ordinary file is read, since a pipe would be used up, or would hang the user's shell."""
-    # While an option lacks its value, click leaves all the arguments over.
-    path = ctx.params.get("path") or next(iter(ctx.params.get("paths") or ctx.args), None)
-    if isinstance(path, str) and os.path.isfile(path := os.path.expanduser(os.path.expandvars(path))) and path != "-":
+    words = words_of(ctx)
+    named = (
+        words.get("path") or words.get("paths") or ctx.args
+    )  # where click leaves them while an option lacks its value
+    if named and os.path.isfile(path := os.path.expanduser(os.path.expandvars(named[0]))) and path != "-":
         with suppress(BayesError):
             return files.load(path)
     return None

@@ -11,8 +11,8 @@ import click
 from bayescli.cli import options
 from bayescli.cli.command import COMMANDS, find_command
 from bayescli.cli.messages import attempt, note, report
-from bayescli.cli.parsing import Subcommand, bayes
-from bayescli.cli.shared import evidence_source
+from bayescli.cli.parsing import Subcommand, bayes, words_of
+from bayescli.cli.shared import Shared, evidence_source
 from bayescli.cli.shell.state import ShellState
 from bayescli.cli.shell.words import command_and_rest, unquoted, words
 from bayescli.errors import BayesError, Diagnostic, InputError, Source, printable, suggest
@@ -29,11 +29,7 @@ OWN = {
     "quit": ("", "Leave, as Ctrl-D does."),
 }
 _ALIASES = {"exit": "quit", "?": "help", "reset": "retract"}
-_INHERITED = ("scenario", "steps", "exact", "memory", "jobs", "cluster", "format")
-
-
-def other_commands() -> list[str]:
-    return [name for name in COMMANDS if name not in ("shell", "completion")]
+OTHERS = [name for name in COMMANDS if name not in ("shell", "completion")]
 
 
 def run_script(state: ShellState, lines: Iterable[str]) -> int:
@@ -61,7 +57,7 @@ def _run(state: ShellState, line: Source, name: str, rest: str) -> int:
     try:
         if name in OWN:
             return _run_own(state, name, rest)
-        if name in other_commands():
+        if name in OTHERS:
             return _run_other(state, name, rest)
         _check_that_it_is_a_query(state, name, line.text.strip())
         return _run_other(state, "query", line.text.strip())
@@ -77,7 +73,7 @@ def _run(state: ShellState, line: Source, name: str, rest: str) -> int:
 
 def _run_own(state: ShellState, name: str, rest: str) -> int:
     if name == "help":
-        return _run_other(state, rest, "--help") if rest in other_commands() else _help()
+        return _run_other(state, rest, "--help") if rest in OTHERS else _help()
     if not rest and OWN[name][0][:1].isalpha():
         raise InputError("usage", f"`{name}` needs more", f"write `{name} {OWN[name][0]}`")
     if name == "observe":
@@ -113,7 +109,7 @@ def with_network(name: str, path: str, arguments: list[str]) -> list[str]:
     path = os.path.join(".", path) if path.startswith("-") else path
     if name == "diff":
         return [*arguments, path]
-    own = [parameter.name for parameter in find_command(name).parameters if not parameter.flags]
+    own = [parameter.name for parameter in find_command(name).parameters.values() if not parameter.flags]
     return [path, *arguments] if own[:1] in (["path"], ["paths"]) else arguments
 
 
@@ -129,26 +125,20 @@ def _run_other(state: ShellState, name: str, rest: str) -> int:
         return stop.exit_code
     except click.UsageError as error:  # its own text would show a command line, with NET
         raise InputError("usage", error.format_message(), f"`help {name}` shows what it takes; leave out NET") from None
-    if arguments != typed:
-        _share(state, ctx)
-    return command.invoke(ctx, state.models, state.files)
+    shared = Shared(inputs=state.files) if arguments == typed else _inherited(state, name)
+    return command.command.run(words_of(ctx), shared)
 
 
-def _share(state: ShellState, ctx: click.Context) -> None:
-    """Gives a command the evidence, the settings, and whichever of the shell's options it has too."""
-    values, name = ctx.params, str(ctx.command.name)
+def _inherited(state: ShellState, name: str) -> Shared:
+    """The evidence, the settings and the shell's own options, as far as a command takes them."""
+    takes = {key for key, parameter in find_command(name).parameters.items() if "--to" not in parameter.flags}
     if name != "validate":
         state.refresh()
-    if "evidence" in values:
-        values["evidence"] = (*state.evidence(), *values["evidence"])
-    elif state.findings:
-        instead = "; name what is observed with --given" if "given" in values else ""
+    if "evidence" not in takes and state.findings:
+        instead = "; name what is observed with --given" if "given" in takes else ""
         note(f"`{name}` does not use the evidence{instead}.")
-    if "settings" in values:
-        values["settings"] = state.settings | values["settings"]
-    for parameter in find_command(name).parameters:
-        if parameter.name in _INHERITED and "--to" not in parameter.flags.split() and not values[parameter.name]:
-            values[parameter.name] = getattr(state.shared, parameter.name)
+    shared = state.shared._replace(settings=state.settings, evidence=state.evidence() if "evidence" in takes else ())
+    return Shared(state.files, state.models, **{key: getattr(shared, key) for key in Shared._fields if key in takes})
 
 
 def _check_that_it_is_a_query(state: ShellState, name: str, line: str) -> None:
@@ -158,7 +148,7 @@ def _check_that_it_is_a_query(state: ShellState, name: str, line: str) -> None:
         return
     if state.network.variables.names.find(first[1]) is not None:
         raise InputError("usage", f"`{line}` is not a query", f"ask `P({line})`, or write `observe {line}`")
-    remedy = suggest(name or first[1], [*OWN, *other_commands()], "commands")
+    remedy = suggest(name or first[1], [*OWN, *OTHERS], "commands")
     raise InputError("usage", f"there is no command `{name or first[1]}`", remedy)
 
 
@@ -177,6 +167,6 @@ def _help() -> int:
     with formatter.section("The shell's own"):
         formatter.write_dl([(f"{name} {takes}", does) for name, (takes, does) in OWN.items()])
     with formatter.section("As on the command line, without NET; those that take -e use the evidence"):
-        formatter.write_dl([(name, Subcommand(name).get_short_help_str(100)) for name in other_commands()])
+        formatter.write_dl([(name, Subcommand(name).get_short_help_str(100)) for name in OTHERS])
     click.echo(formatter.getvalue(), nl=False)
     return 0

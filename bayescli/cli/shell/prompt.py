@@ -18,7 +18,7 @@ from bayescli.cli.completion import names
 from bayescli.cli.completion.names import Suggestion
 from bayescli.cli.completion.shells import suggestions
 from bayescli.cli.messages import note
-from bayescli.cli.shell.interpreter import OWN, other_commands, run_line, with_network
+from bayescli.cli.shell.interpreter import OTHERS, OWN, run_line, with_network
 from bayescli.cli.shell.state import ShellState
 from bayescli.cli.shell.words import command_and_rest, unquoted, words
 from bayescli.errors import Source, printable
@@ -105,15 +105,15 @@ def complete(state: ShellState, line: str) -> list[Suggestion]:
     """What may follow the start of a line."""
     name, rest = command_and_rest(line)
     if not rest and not line.endswith(" "):
-        found = names.matching(name, ((command, "") for command in (*OWN, *other_commands())))
+        found = names.matching(name, ((command, "") for command in (*OWN, *OTHERS)))
         return [command._replace(final=True) for command in found] or names.for_query(state.network, line)
     if name in ("observe", "do"):
         return names.for_event(state.network, rest)
     if name in OWN:
         begun = rest.rpartition(",")[2].lstrip()
-        choices = {"retract": map(format_name, state.retractable()), "help": other_commands()}.get(name, [])
+        choices = {"retract": map(format_name, state.retractable()), "help": OTHERS}.get(name, [])
         return names.for_setting(state.network, begun) if name == "set" else names.matching(begun, _plain(choices))
-    if name not in other_commands():
+    if name not in OTHERS:
         name, rest = "query", line.lstrip()
     *arguments, typed = words(name, rest)
     arguments = list(map(unquoted, arguments))

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from bayescli.api.model import Model
 from bayescli.cli.messages import note
-from bayescli.cli.shared import ModelCache, Shared
+from bayescli.cli.shared import Shared
 from bayescli.cli.shell.words import parts
 from bayescli.errors import BayesError, InputError, LimitError, Source, listing, suggest
 from bayescli.inference.answers import read_evidence
@@ -33,7 +33,7 @@ class ShellState:
     """A change that fails leaves it as it was."""
 
     def __init__(self, shared: Shared) -> None:
-        self.models: ModelCache = {}
+        self.models: dict[tuple[object, ...], Model] = {}
         self.shared = shared._replace(models=self.models)  # the shell's own options
         self.path, self.settings = shared.path, dict(shared.settings)
         self.findings: list[Finding] = []
@@ -57,8 +57,8 @@ class ShellState:
             note(f"{self.path} has changed, and was loaded again.")
             self._version = version
 
-    def evidence(self) -> tuple[str, ...]:
-        """As -e takes it."""
+    def evidence(self) -> list[Source]:
+        """The findings, unless the file has changed so that they no longer mean what they did."""
         for text, names in self.findings:
             try:
                 (now,) = _findings(self.network, Source(text))
@@ -69,7 +69,7 @@ class ShellState:
             except BayesError as error:
                 remedy = f"the evidence no longer fits the file; `retract {min(names)}` takes it back"
                 raise InputError.of(found._replace(remedy=remedy) for found in error.diagnostics) from None
-        return tuple(finding.text for finding in self.findings)
+        return [Source(finding.text) for finding in self.findings]
 
     def observe(self, *sources: Source) -> None:
         """A finding on one variable takes the place of any earlier one on that variable alone."""

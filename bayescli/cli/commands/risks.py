@@ -1,0 +1,143 @@
+"""The commands that weigh risks and decisions, and that hand the result over."""
+
+from collections.abc import Mapping, Sequence
+
+from bayescli.cli import options
+from bayescli.cli.command import Parameter, command
+from bayescli.cli.messages import libraries_silenced
+from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, QUERIES, QUERY, RESOURCES, SETTINGS, STEPS
+from bayescli.cli.shared import Shared
+from bayescli.errors import InputError
+from bayescli.render.cells import format_change
+from bayescli.render.results import CHARTED, write_advice, write_sensitivity
+
+_CHARTS = ("svg", "png", "pdf")
+_TABLE_OR_CHART = [options.FORMAT, *options.output_file(*_CHARTS)]
+_SWEEP_HELP = "Make a scenario of each value, as in wear=1e-4,1e-3."
+_SWEEP = Parameter(
+    "--sweep", "NAME=VALUES", _SWEEP_HELP, lambda text: options.read_settings([text]), completes="setting"
+)
+_TOP_ENTRIES = options.top("Entries to list.  [default: all; 10 on a terminal]")
+_TOP_VARIABLES = options.top("Variables to list.  [default: all]")
+_TARGET = options.variables("--target", "X", "The variable that you want to know about.")
+
+
+@command(NETWORK, QUERY, _TOP_ENTRIES, EVIDENCE, STEPS, SETTINGS, RESOURCES, _TABLE_OR_CHART)
+def sensitivity(shared: Shared, query: str, top: int | None = None) -> None:
+    """Rank a network's numbers by their influence on an answer.
+
+    Examples:
+      bayes sensitivity home.yaml "P(~B | ~D)"
+      bayes sensitivity alarm.bif.gz "P(LVFAILURE)" -e BP=LOW --top 20
+      bayes sensitivity stall.yaml "MEU()" -o tornado.svg
+
+    QUERY is one P, E, EU or MEU. Entries, utilities and parameters are ranked by the effect of a small relative change.
+    The derivative by an entry has the rest of its row scaled in proportion, and the answer stays between `low` and
+    `high` as the entry goes from 0 to 1. For EU and MEU, `flips_below` and `flips_above` are the values at which the
+    best policy changes. -o with .svg, .png or .pdf draws a tornado chart.
+    """
+    result = shared.load_for_questions([query]).sensitivity(query, shared.evidence, top=top)
+    if shared.format in _CHARTS:
+        shared.write_bytes(result.render(shared.format, top or CHARTED))
+        return
+    with shared.open_output() as output:
+        write_sensitivity(output, result, top or CHARTED)
+
+
+@command(NETWORK, _TARGET, OVER, _TOP_VARIABLES, EVIDENCE, STEPS, SETTINGS, RESOURCES, OUTPUT)
+def advise(shared: Shared, target: str | None = None, over: str | None = None, top: int | None = None) -> None:
+    """Rank what to observe next, by information or by value.
+
+    Examples:
+      bayes advise home.yaml --target O -e H
+      bayes advise asia.yaml --target Lung --over Xray,Dyspnoea
+      bayes advise stall.yaml
+
+    The measure is mutual information, in bits: how far an observation is expected to lower the target's entropy.
+    With no target, it is how far the observation raises a diagram's expected utility: its VPI. --over names the
+    variables that could be observed.
+    """
+    from bayescli.analysis.decisions import InformationValues
+
+    advice = shared.load_for_questions().advise(target, shared.evidence, over=over)
+    with shared.open_output() as output:
+        if isinstance(advice, InformationValues):
+            title = "Knowing a variable before deciding would add, to the expected utility:"
+            rows = list(advice.values.items())[:top]
+            output.table(["variable", "value"], rows, title if output.format == "text" else "")
+        else:
+            write_advice(output, advice, top)
+
+
+@command(NETWORK, EVIDENCE, SETTINGS, EXACT, RESOURCES, OUTPUT)
+def decide(shared: Shared) -> None:
+    """Find the best policy of an influence diagram.
+
+    Examples:
+      bayes decide stall.yaml
+      bayes decide stall.yaml -e "Ask, Forecast=wet"
+
+    There is a row for each situation that can arise under that policy, and EU is the total utility to expect from
+    there. Evidence on a decision fixes that choice.
+    """
+    plan = shared.load_for_questions().decide(shared.evidence)
+    columns = ["decision", "given", "choice", "EU"]
+    with shared.open_output() as output:
+        if output.format != "text":
+            output.table(columns, [row[:4] for row in plan.rows])
+            return
+        rows = []
+        for row in plan.rows:
+            others = (
+                f"{o} loses {output.format_cell(loss)}" if loss else f"{o} ties" for o, loss in row.others.items()
+            )
+            rows.append((*row[:4], ", ".join(others)))
+        output.table([*columns, "other options"], rows, f"The best policy expects {output.format_cell(plan.value)}.")
+
+
+@command(NETWORK, QUERIES, _SWEEP, EVIDENCE, SETTINGS, EXACT, RESOURCES, _TABLE_OR_CHART)
+def compare(shared: Shared, queries: Sequence[str] = (), sweep: Mapping[str, str] = {}) -> None:
+    """Answer the same questions in each scenario.
+
+    Examples:
+      bayes compare stall.yaml
+      bayes compare stall.yaml "MEU()" "P(Ask)" --sweep price=0,20,40,60
+      bayes compare stall.yaml -o scenarios.svg
+
+    The queries default to the file's `outputs`. A terminal also shows the change from the first scenario. -o with .svg,
+    .png or .pdf draws a plot.
+    """
+    comparison = shared.load(queries).compare(queries, shared.evidence, sweep=sweep)
+    if shared.format in _CHARTS:
+        shared.write_bytes(comparison.render(shared.format))
+        return
+    columns = ["query", *next(iter(comparison.answers.values()))]
+    with shared.open_output() as output:
+        if output.format != "text":
+            output.table(columns, [[query, *row.values()] for query, row in comparison.answers.items()])
+            return
+        rows = []
+        for query, row in comparison.answers.items():
+            first = next(iter(row.values()))
+            changes = ((output.format_cell(value), format_change(first, value)) for value in row.values())
+            rows.append([query, *(f"{text} ({change})" if change else text for text, change in changes)])
+        output.table(columns, rows)
+
+
+@command(NETWORK, QUERIES, EVIDENCE, SETTINGS, RESOURCES, options.output_file("html"))
+def report(shared: Shared, queries: Sequence[str] = ()) -> None:
+    """Write one HTML page, for someone who has no terminal.
+
+    Examples:
+      bayes report stall.yaml -o stall.html
+      bayes report home.yaml "P(~B)" -e "~D" -o home.html
+
+    It has the best policy, the answers to the queries or the file's `outputs`, the scenarios, what each answer rests
+    on, the picture, the checks and the tables. It fetches nothing, prints well, and reads on a phone.
+    """
+    if shared.to_terminal:
+        raise InputError("usage", "a terminal cannot show a page", "write it to a file, with `-o report.html`")
+    page = shared.load(queries).report(queries, shared.evidence)
+    with libraries_silenced():
+        html = page.html
+    shared.write_bytes(html.encode())
