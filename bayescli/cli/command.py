@@ -25,7 +25,7 @@ JOBS = {
 }
 COMMANDS = {name: module for module, (_, names) in JOBS.items() for name in names}
 
-# What was typed on a command line, by the name of the parameter. One that was not given is left out.
+# What was typed on a command line, by the name of the parameter. A flag has no words; what is absent is left out.
 Words = Mapping[str, Sequence[str]]
 
 

@@ -51,8 +51,11 @@ def plain_words(arguments: Sequence[str]) -> Words | None:
     words: dict[str, list[str]] = {}
     rest = iter(arguments[1:])
     for word in rest:
-        if parameter := options.get(word):
-            text = "True" if parameter.is_flag else next(rest, None)
+        if word in options and options[word].is_flag:
+            words[options[word].name] = []
+            continue
+        if word in options:
+            parameter, text = options[word], next(rest, None)
         elif waiting and (word == "-" or not word.startswith("-")):
             parameter, text = waiting[0] if waiting[0].multiple else waiting.pop(0), word
         else:

@@ -41,11 +41,8 @@ class Subcommand(_ExamplesFirst):
 
 def words_of(ctx: click.Context) -> Words:
     """click gives None or False for what is absent, True for a flag, and otherwise a text or a tuple of them."""
-    return {
-        name: value if isinstance(value, tuple) else [str(value)]
-        for name, value in ctx.params.items()
-        if value or value == ""
-    }
+    given = {name: (value,) if isinstance(value, str) else value for name, value in ctx.params.items()}
+    return {name: () if words is True else words for name, words in given.items() if words}
 
 
 def _click_parameter(parameter: Parameter) -> click.Parameter:
