@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 
 from bayescli.inference.exact import ExactSolver
+from bayescli.language.words import format_name
 from bayescli.model.cpds import NoisyMax, Table
 from bayescli.model.events import Is, format_event
-from bayescli.model.network import Network
+from bayescli.model.network import Joint, Network
 from bayescli.model.questions import NO_EVIDENCE
 from bayescli.model.variables import Variable, Variables
 from bayescli.numeric import Numbers
@@ -40,15 +41,35 @@ def state_labels(variable: Variable) -> list[str]:
 
 def listed_states(variable: Variable) -> Sequence[int]:
     """The states whose probabilities are worth listing: of a Boolean variable, true alone."""
+    if variable.role == "utility":  # its rows hold one value each
+        return [0]
     return range(len(variable.states)) if variable.true_state is None else [variable.true_state]
 
 
 def entry_names(variable: Variable, conditions: Sequence[str]) -> list[str]:
     """Such as `P(D | O, B)`, for each condition, which may be empty, and then each of the `listed_states`."""
-    labels = state_labels(variable)
-    heads = [f"P({labels[state]}" for state in listed_states(variable)]
+    if variable.role == "utility":
+        heads = [f"U({format_name(variable.name)}"]
+    else:
+        labels = state_labels(variable)
+        heads = [f"P({labels[state]}" for state in listed_states(variable)]
     tails = [f" | {condition})" if condition else ")" for condition in conditions]
     return [head + tail for tail in tails for head in heads]
+
+
+def names_in(network: Network, variable: int) -> list[str]:
+    """The names of the entries that are listed for a variable, such as `P(D | O, B)` or `U(Payoff | Drill)`."""
+    variables = network.variables
+    if isinstance(network, Joint):
+        return [f"P({label})" for label in assignment_labels(range(len(variables)), variables)]
+    return entry_names(variables[variable], row_labels(network, variable))
+
+
+def values_in(network: Network, variable: int) -> Numbers:
+    """All the numbers of a variable's CPD, a row after a row. A joint table counts as that of its last variable."""
+    if isinstance(network, Joint):
+        return joint_entries(network)
+    return list(chain.from_iterable(network.cpds[variable].rows))
 
 
 def joint_entries(network: Network) -> Numbers:

@@ -2,30 +2,32 @@
 
 Under one policy the expected utility, times the probability of the evidence, is linear in an entry. So from a value
 where a rival policy is better, the point where their two lines cross is found in one step, and the diagram is solved
-again there until no rival is left (Dinkelbach's method). A parameter can act along a curve, which takes more steps.
+again there until no rival is left (Dinkelbach's method).
+
+A parameter can act along a curve, and a rival can then be better in a narrow interval alone. So its range is cut into
+pieces, as in adaptive quadrature, until the margin by which each choice wins is too straight to reach 0 unseen.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable, Iterator
 from fractions import Fraction
 from functools import cache, partial
 
 from bayescli.analysis.decisions import Choice, decide
-from bayescli.analysis.parameters import parameter_setter
+from bayescli.analysis.parameters import Parameters, Position
 from bayescli.errors import BayesError, ImpossibleEvidenceError, LimitError
 from bayescli.inference.decisions import Amount, DecisionSolver, Strategy, averages
 from bayescli.inference.solver import Scenario
-from bayescli.model.network import Diagram
+from bayescli.model.cpds import Cpd
+from bayescli.model.network import Network
 from bayescli.model.questions import Evidence
 from bayescli.numeric import ratio
 from bayescli.tuples import NamedTuple
 
-Place = str | tuple[int, int, int]  # a parameter's name; or an entry's variable, row and state
-
 _MARGIN = 1e-9  # a probability stops so much short of 0 and 1, where the evidence may be impossible
-_PROBES = 14  # of a parameter, in each direction
-_ROUNDS = 100
+_HALVINGS = 24  # of one step along a parameter's curve, at most
+_ROUNDS, _UNAIDED_ROUNDS = 100, 8  # of false position, which along a curve can crawl without some bisection
 
 
 class Flip(NamedTuple):
@@ -35,86 +37,77 @@ class Flip(NamedTuple):
     choice: Choice | None
 
 
-class FlipSearch:
-    """Finds flip points of one diagram under one evidence."""
+Flips = tuple[Flip | None, Flip | None]  # the nearest below the present value, and the nearest above it
+_Change = Callable[[Network, float], dict[int, Cpd]]
 
-    def __init__(self, solver: DecisionSolver, evidence: Evidence) -> None:
-        self._solver, self._evidence = solver, evidence
-        self._current = solver.strategy(evidence)
-        self._chosen = {row[:3] for row in decide(solver, evidence).rows}
-        self._largest = max((max(amount) for term in solver.utilities for amount in term.amounts), default=0) or 1
-        self._setter = cache(lambda: parameter_setter(solver.network))
 
-    def around(self, place: Place, value: float) -> tuple[Flip | None, Flip | None]:
-        """The nearest flip below the present value, and the nearest above it."""
-        at = cache(partial(self._solver_at, place))
+def find_flips(
+    solver: DecisionSolver, evidence: Evidence, places: Iterable[str | Position], values: Iterable[float]
+) -> Iterator[tuple[Flips, tuple[float, float] | None]]:
+    """For each parameter or entry, its nearest flips; and if a probability has any, the MEU's range as it moves."""
+    diagram, chosen = solver.network, {row[:3] for row in decide(solver, evidence).rows}
+    parameters = Parameters(diagram, range(len(diagram.variables)) if diagram.parameters else ())
+    largest = max((max(amount) for term in solver.utilities for amount in term.amounts), default=0) or 1
+    for place, value in zip(places, values, strict=False):
+        change = partial(_with_parameter, parameters, place) if isinstance(place, str) else partial(_covaried, place)
+        search = _Search(solver, evidence, chosen, change)
         if isinstance(place, str):
             step = abs(value) / 4 or 0.01
-            return self._probe(at, value, -step), self._probe(at, value, step)
-        if self._solver.network.variables[place[0]].role == "utility":
-            low, high = value - self._largest / _MARGIN, value + self._largest / _MARGIN
+            yield (search.walk(value, -step), search.walk(value, step)), None
+        elif diagram.variables[place[0]].role == "utility":
+            reach = largest / _MARGIN
+            yield (search.between(value, value - reach), search.between(value, value + reach)), None
         else:
-            low, high = value * _MARGIN, 1 - (1 - value) * _MARGIN
-        return self._between(at, value, low), self._between(at, value, high)
+            flips = search.between(value, value * _MARGIN), search.between(value, 1 - (1 - value) * _MARGIN)
+            yield flips, search.extremes() if any(flips) else None
 
-    def extremes(self, place: Place) -> tuple[float, float]:
-        """The least and the greatest MEU as a probability goes from 0 to 1, by cutting planes.
+
+class _Search:
+    """Solves a diagram again and again as one number moves. `change` gives the CPDs that differ at a value of it."""
+
+    def __init__(self, solver: DecisionSolver, evidence: Evidence, chosen: Container[object], change: _Change) -> None:
+        self._evidence, self._current, self._chosen = evidence, solver.strategy(evidence), chosen
+
+        @cache
+        def at(x: float) -> DecisionSolver:
+            diagram, changed = solver.network, change(solver.network, x)
+            cpds = [changed.get(variable, cpd) for variable, cpd in enumerate(diagram.cpds)]
+            moved = DecisionSolver(diagram.replace(cpds=cpds), solver.resources)
+            moved.engine = solver.engine  # which has the plans
+            return moved
+
+        self._at = at
+
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest MEU as a probability goes from 0 to 1.
 
         It is the upper envelope of the policies' monotone curves: greatest at an end, and least where two curves cross.
         """
-        at, ends = cache(partial(self._solver_at, place)), []
+        ends = []
         for end, inside in ((0.0, _MARGIN**2), (1.0, 1 - _MARGIN / 1000)):
             try:
-                at(end).strategy(self._evidence)
+                self._best(end)
                 ends.append(end)
             except ImpossibleEvidenceError:
                 ends.append(inside)
         left, right = ends
-        falling, rising = (at(end).strategy(self._evidence) for end in ends)
-        found = [falling.total.net, rising.total.net]
-        for _ in range(_ROUNDS):
-            behind, ahead = self._lead(falling, at(left), rising), self._lead(rising, at(right), falling)
-            if behind <= 0 or ahead <= 0:
-                break
-            x = (left * ahead + right * behind) / (behind + ahead)
-            best = at(x).strategy(self._evidence)
-            found.append(best.total.net)
-            if self._lead(best, at(x), falling) <= 0:
-                break
-            if self._worth(best, at(right)).over(best.total) < 0:
-                left, falling = x, best
-            else:
-                right, rising = x, best
-        return float(min(found)), float(max(found))
 
-    def _solver_at(self, place: Place, x: float) -> DecisionSolver:
-        solver = DecisionSolver(self._moved(place, x), self._solver.resources)
-        solver.engine = self._solver.engine  # which has the plans
-        return solver
+        def is_falling(x: float) -> bool:
+            return self._worth(self._best(x), right).over(self._best(x).total) < 0
 
-    def _moved(self, place: Place, x: float) -> Diagram:
-        """The diagram with one number changed. The rest of a row of probabilities makes way in proportion."""
-        diagram = self._solver.network
-        cpds = list(diagram.cpds)
-        if isinstance(place, str):
-            for variable, cpd in self._setter()(place, Fraction(repr(x))).items():
-                is_chance = diagram.variables[variable].role == "chance"
-                cpds[variable] = cpd.with_rows([tuple(map(float, row)) for row in cpd.rows]) if is_chance else cpd
-            return diagram.replace(cpds=cpds)
-        variable, row, state = place
-        rows = list(cpds[variable].rows)
-        others = [p for other, p in enumerate(rows[row]) if other != state]
-        shares = [(1 - x) * (p / sum(others) if any(others) else 1 / len(others)) for p in others]
-        rows[row] = (*shares[:state], x, *shares[state:])
-        cpds[variable] = cpds[variable].with_rows(rows)
-        return diagram.replace(cpds=cpds)
+        lowest, _ = self._crossing(self._best(left), left, right, is_falling)
+        found = [float(self._best(x).total.net) for x in (left, lowest, right)]
+        return min(found), max(found)
 
-    def _probe(self, at: Callable[[float], DecisionSolver], near: float, step: float) -> Flip | None:
+    def _best(self, x: float) -> Strategy:
+        return self._at(x).strategy(self._evidence)
+
+    def walk(self, near: float, step: float) -> Flip | None:
         """Walks away from a parameter's value in growing steps, and in shrinking ones once the model is invalid."""
-        growth = 4.0
-        for _ in range(_PROBES):
+        first, growth = step, 4.0
+        while _MARGIN < step / first < 1 / _MARGIN:
             try:
-                if flip := self._between(at, near, near + step):
+                if flip := self._along_curve(near, near + step, _HALVINGS):
                     return flip
                 near += step
             except LimitError:  # which says nothing of the value
@@ -124,37 +117,67 @@ class FlipSearch:
             step *= growth
         return None
 
-    def _between(self, at: Callable[[float], DecisionSolver], near: float, far: float) -> Flip | None:
+    def _along_curve(self, near: float, far: float, halvings: int) -> Flip | None:
+        """The first flip in an interval, which is halved while any margin could reach 0 between the samples."""
+        middle = (near + far) / 2
+        if halvings and any(map(_bends, self._margins(far), self._margins(middle), self._margins(near))):
+            return self._along_curve(near, middle, halvings - 1) or self._along_curve(middle, far, halvings - 1)
+        return self.between(near, middle) or self.between(middle, far)
+
+    def _margins(self, x: float) -> list[float]:
+        """By how much each of the current choices beats each option, in each situation."""
+        return [
+            float(options[choice].over(option))
+            for current, policy in zip(self._current.policies, self._best(x).policies, strict=True)
+            for choice, options in zip(current.choices, policy.options, strict=True)
+            for option in options
+        ]
+
+    def between(self, near: float, far: float) -> Flip | None:
         """The flip between a value at which the current policy is best and another, if it is not best at both."""
-        rival = at(far).strategy(self._evidence)
-        if self._lead(rival, at(far)) <= 0:
+
+        def holds(x: float) -> bool:
+            return self._lead(self._best(x), self._current, x) <= 0
+
+        if holds(far):
             return None
-        for attempt in range(_ROUNDS):
-            behind, ahead = max(-self._lead(rival, at(near)), 0), self._lead(rival, at(far))
-            x = (near * ahead + far * behind) / (behind + ahead)
-            if attempt > 8 and attempt % 2:  # along a curve, false position alone can crawl
-                x = (near + far) / 2
-            best = at(x).strategy(self._evidence)
-            if x not in (near, far) and self._lead(best, at(x)) > 0:
-                far, rival = x, best
-            elif x not in (near, far) and self._lead(rival, at(x)) < 0:
-                near = x
-            else:
-                break
-        rows = decide(at(far), self._evidence).rows
+        x, beyond = self._crossing(self._current, near, far, holds)
+        rows = decide(self._at(beyond), self._evidence).rows
         return Flip(x, next((row for row in rows if row[:3] not in self._chosen), None))
 
-    def _lead(self, rival: Strategy, solver: DecisionSolver, other: Strategy | None = None) -> float:
-        """A rival's lead over another policy, or the current, in a changed diagram, times the evidence's weight."""
-        lead = float(self._worth(rival, solver).over(self._worth(other or self._current, solver)))
+    def _crossing(
+        self, own: Strategy, near: float, far: float, is_near: Callable[[float], bool]
+    ) -> tuple[float, float]:
+        """False position: a value at which the best policies of the two sides tie, and one on its far side.
+
+        `own` is best at `near`. Where a third policy beats both, `is_near` says which end moves there.
+        """
+        for attempt in range(_ROUNDS):
+            rival = self._best(far)
+            behind, ahead = max(self._lead(own, rival, near), 0), max(self._lead(rival, own, far), 0)
+            x = (near * ahead + far * behind) / (behind + ahead) if behind else near
+            if attempt > _UNAIDED_ROUNDS and attempt % 2:
+                x = (near + far) / 2
+            if x in (near, far) or all(self._lead(self._best(x), other, x) <= 0 for other in (own, rival)):
+                break
+            if is_near(x):
+                near, own = x, self._best(x)
+            else:
+                far = x
+        return x, far
+
+    def _lead(self, one: Strategy, other: Strategy, x: float) -> float:
+        """One strategy's lead over another where the number is x, times the evidence's weight there."""
+        if [policy.choices for policy in one.policies] == [policy.choices for policy in other.policies]:
+            return 0
+        lead = float(self._worth(one, x).over(self._worth(other, x)))
         if not lead or not self._evidence.findings:
             return lead
-        weights = (each.exact.weight(self._evidence) for each in (solver.strategy(self._evidence), self._current))
-        return lead * float(ratio(*weights))
+        return lead * float(ratio(*(each.exact.weight(self._evidence) for each in (self._best(x), self._current))))
 
-    def _worth(self, strategy: Strategy, solver: DecisionSolver) -> Amount:
-        """The expected utility of following a strategy in another diagram."""
-        own = solver.strategy(self._evidence)
+    def _worth(self, strategy: Strategy, x: float) -> Amount:
+        """The expected utility of following a strategy where the number is x."""
+        solver, own = self._at(x), self._best(x)
         if own is strategy:
             return own.total
         parents, cpds = list(own.network.parents), list(own.network.cpds)
@@ -165,3 +188,32 @@ class FlipSearch:
             whole, gains, losses = solver.engine.table(problem, (part,))
             total = total.plus(*averages([whole], [gains], [losses], scale))
         return total
+
+
+def _bends(first: float, middle: float, last: float) -> bool:
+    """Whether a curve through three evenly spaced samples could reach 0 unseen.
+
+    A parabola strays from its chords by an eighth of their second difference, and this allows twice that.
+    """
+    nearest = min(abs(first), abs(middle), abs(last))
+    return middle != 0 and abs(first - 2 * middle + last) / 4 > nearest + _MARGIN * abs(middle)
+
+
+def _with_parameter(parameters: Parameters, name: str, diagram: Network, x: float) -> dict[int, Cpd]:
+    """The CPDs that a parameter reaches, with their probabilities as floats."""
+    cpds = parameters.cpds_at(name, Fraction(repr(x)))
+    for variable, cpd in cpds.items():
+        if diagram.variables[variable].role == "chance":
+            cpds[variable] = cpd.with_rows([tuple(map(float, row)) if type(row) is tuple else row for row in cpd.rows])
+    return cpds
+
+
+def _covaried(place: Position, diagram: Network, x: float) -> dict[int, Cpd]:
+    """A CPD with one entry changed. The rest of a row of probabilities makes way in proportion."""
+    variable, index = place
+    rows = list(diagram.cpds[variable].rows)
+    row, state = divmod(index, len(rows[0]))
+    others = [p for other, p in enumerate(rows[row]) if other != state]
+    shares = [(1 - x) * (p / sum(others) if any(others) else 1 / len(others)) for p in others]
+    rows[row] = (*shares[:state], x, *shares[state:])
+    return {variable: diagram.cpds[variable].with_rows(rows)}

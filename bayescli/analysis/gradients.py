@@ -6,18 +6,17 @@ The engine differentiates it by the entries of factors, and here those are gathe
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
-from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayescli.analysis.entries import joint_entries
-from bayescli.arrays import Array, Bools
+from bayescli.arrays import Array
 from bayescli.engine.problem import Factor
 from bayescli.errors import InputError
-from bayescli.inference.decisions import Amount, Utility, add_utilities
+from bayescli.inference.decisions import Amount, Utility, add_utilities, averages
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.factors import Factors
 from bayescli.model.cpds import Cpd, NoisyMax, Rows, Table
@@ -26,143 +25,129 @@ from bayescli.model.network import Joint, Network
 from bayescli.model.quantities import Quantity, Tabulated
 from bayescli.model.questions import Evidence
 from bayescli.model.variables import Variable, Variables
-from bayescli.numeric import Number, Numbers, widen
+from bayescli.numeric import Number, Numbers, normalise, widen
 from bayescli.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from bayescli.inference.gaussian.hybrid import Hybrid
     from bayescli.inference.gaussian.mixture import Mixture
-
-JOINT = -1  # stands for a variable where the file has a joint table, which is one long row
-NOISE = 1e-13  # a difference this small, beside what it is the difference of, is rounding
-
-
-class Gradient(NamedTuple):
-    """The partial derivatives of a weight by the entries of one CPD.
-
-    The rows of most CPDs exclude each other, so the part of the weight that does not use one row is the sum of those
-    that use the others. The causes of a noisy node act together, and for them `without_row` gives that part.
-    """
-
-    values: Array  # of shape (rows, states)
-    without_row: Array | None = None  # of shape (rows,)
-
-    def of_rows(self, rows: Bools) -> Gradient:
-        return Gradient(self.values[rows], None if self.without_row is None else self.without_row[rows])
 
 
 class Weight(NamedTuple):
-    """The probability or density of some evidence, with its gradient for each variable that is relevant to it."""
+    """The probability or density of some evidence, with its gradient by the CPD of each variable that is relevant."""
 
     value: Number
-    gradients: dict[int, Gradient]
+    gradients: dict[int, Array]  # flat, a row after a row
+    absent: dict[int, Array]  # for each row of a noisy node, the part of the weight in which that cause is absent
 
 
-def weights_with_gradients(exact: ExactSolver, target: Event, evidence: Evidence) -> list[Weight]:
-    """P(target, evidence) and then P(not target, evidence), on one scale, each with its gradients."""
-    over, intervened = variables_in(target), {action.variable for action in evidence.actions}
-    sides = [evidence.given(target), evidence.given(negate(target, exact.network.variables.sizes))]
-    if isinstance(exact.network, Joint):
-        return [_of_joint(exact, side) for side in sides]
-    network, draws = _with_draws(exact.network, intervened)
-    solver = ExactSolver(network, exact.engine.resources) if draws else exact
-    if solver.hybrid and solver.hybrid.bears_on(over, evidence):
+class Ratio(NamedTuple):
+    """An answer as (above · weights) / (below · weights), which is a ratio of linear functions of any one CPD."""
+
+    answer: Number
+    above: Sequence[float]
+    below: Sequence[float]
+    weights: Sequence[Weight]
+
+
+def probability_ratio(exact: ExactSolver, target: Event, evidence: Evidence) -> Ratio:
+    """P(target | evidence), from the weights of the evidence with the target and without it."""
+    passes, over = _BackwardPasses(exact, evidence), variables_in(target)
+    if mixture := passes.mixture(over, (), target):
         # The densities do not change with any table, and one mixture puts both sides on the same scale.
-        mixture = _mixture(solver.hybrid, (), evidence, target)
-        parts: list[tuple[Factors, list[Factor]]] = [
-            (mixture.factors, [mixture.factors.where_target(truth)]) for truth in (True, False)
-        ]
+        weights = [passes.run(mixture.factors, mixture.factors.where_target(truth)) for truth in (True, False)]
     else:
-        parts = [(solver.factors(side, over), []) for side in sides]
-    return [_of_network(solver, factors, more, intervened, draws) for factors, more in parts]
+        sides = target, negate(target, exact.network.variables.sizes)
+        weights = [passes.run(passes.factors(evidence.given(side), over)) for side in sides]
+    if not any(values := [weight.value for weight in weights]):
+        raise exact.impossible(evidence)
+    return Ratio(normalise(values)[0], [1, 0], [1, 1], weights)
 
 
-def expectation_with_gradients(
-    exact: ExactSolver, quantity: Quantity, evidence: Evidence, diagram: Network, utilities: Sequence[int]
-) -> tuple[list[Weight], float]:
-    """The weight of the evidence, and the same times a quantity's gains and its losses; and the scale of those two.
+def expectation_ratio(
+    exact: ExactSolver, quantity: Quantity, evidence: Evidence, diagram: Network, utilities: Collection[int]
+) -> Ratio:
+    """E(quantity | evidence), from the weight of the evidence and the same times the quantity's gains and its losses.
 
-    The first has a gradient for each of the `utilities` of a diagram, whose columns hold the weight of each row.
+    Each of the `utilities` of a diagram becomes a fair coin with the same rows, whose gradient is each row's weight.
     """
-    variables, intervened = exact.network.variables, {action.variable for action in evidence.actions}
-    terms, continuous = [], {}
+    variables, cpds = list(exact.network.variables), list(exact.network.cpds)
+    continuous = {}
     if isinstance(quantity, Tabulated):
-        terms.append(_term(quantity.variables, quantity.values))
+        terms = [_term(quantity.variables, quantity.values)]
     else:
-        terms.append(_term((), [quantity.constant]))
+        terms = [_term((), [quantity.constant])]
         for v, coefficient in quantity.coefficients:
             if v in utilities:
                 terms.append(_term(diagram.parents[v], [coefficient * value for (value,) in diagram.table(v)]))
+                variables[v] = Variable(variables[v].name)
+                cpds[v] = diagram.cpds[v].with_rows([(0.5, 0.5)] * len(cpds[v].rows))
             elif variables[v].continuous:
                 continuous[v] = widen(coefficient)
             else:
                 terms.append(_term((v,), [coefficient * value for value in variables[v].values]))
-    if isinstance(exact.network, Joint):
-        return _expectation_of_joint(exact, terms, evidence), 1.0
-    # Under its policy a diagram is a network, in which a coin with a utility's rows shows how often each applies.
-    coins, cpds = list(variables), list(exact.network.cpds)
-    for v in utilities:
-        coins[v], cpds[v] = Variable(variables[v].name), diagram.cpds[v].with_rows([(0.5, 0.5)] * len(cpds[v].rows))
-    network, draws = _with_draws(exact.network.replace(variables=Variables(coins), cpds=cpds), intervened)
-    solver = ExactSolver(network, exact.engine.resources)
-    factors: Factors
-    if solver.hybrid and solver.hybrid.bears_on(quantity.variables, evidence):
-        mixture = _mixture(solver.hybrid, quantity.variables, evidence, TRUE)
+    passes = _BackwardPasses(exact.on(exact.network.replace(variables=Variables(variables), cpds=cpds)), evidence)
+    if mixture := passes.mixture(quantity.variables, quantity.variables, TRUE):
         terms += [_term(scope, means) for scope, means in mixture.conditional_means(continuous)]
-        factors = mixture.factors
-    else:
-        factors = solver.factors(evidence, quantity.variables)
+    factors = mixture.factors if mixture else passes.factors(evidence, quantity.variables)
     part, scale = add_utilities(factors, terms)
-    states = [Factor((part,), (3,), [float(state == other) for other in range(3)]) for state in range(3)]
-    return [_of_network(solver, factors, [state], intervened, draws) for state in states], scale
+    whole, gains, losses = weights = [passes.run(factors, Factor((part,), (3,), row)) for row in np.eye(3).tolist()]
+    if not whole.value:
+        raise exact.impossible(evidence)
+    (amount,) = averages([whole.value], [gains.value], [losses.value], scale)
+    return Ratio(amount.net, [0, scale, -scale], [1, 0, 0], weights)
 
 
 def _term(scope: tuple[int, ...], values: Numbers) -> Utility:
     return Utility(scope, [Amount(max(float(value), 0.0), max(-float(value), 0.0)) for value in values])
 
 
-def _mixture(hybrid: Hybrid, variables: Sequence[int], evidence: Evidence, target: Event) -> Mixture:
-    mixture = hybrid.mixture(variables, evidence, target, every_state=True)
-    if mixture.prefers_point_masses:
-        message = "a measured value is certain in some cases and has a density in others, so the answer can jump"
-        raise InputError("continuous", message, "give the rows that have `sd: 0` some spread")
-    return mixture
+class _BackwardPasses:
+    """Differentiates a network once it is rewritten so that every number in its file is an entry of a factor."""
 
+    def __init__(self, exact: ExactSolver, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._intervened = {action.variable for action in evidence.actions}
+        self._is_joint = isinstance(exact.network, Joint)
+        network = _as_one_table(exact.network) if self._is_joint else exact.network
+        network, self._draws = _with_draws(network, self._intervened)
+        self._solver = exact.on(network)
 
-def _expectation_of_joint(exact: ExactSolver, terms: Sequence[Utility], evidence: Evidence) -> list[Weight]:
-    sizes = exact.network.variables.sizes
-    whole, states = _of_joint(exact, evidence), np.unravel_index(np.arange(prod(sizes)), sizes)
-    amounts = np.zeros((prod(sizes), 2))
-    for scope, own in terms:
-        table = np.array(own).reshape(*(sizes[variable] for variable in scope), 2)
-        amounts += table[tuple(states[variable] for variable in scope)]
-    parts = [whole.gradients[JOINT].values.astype(float) * column for column in amounts.T]
-    cells = np.array(joint_entries(exact.network), float)
-    return [whole, *(Weight(float(part[0] @ cells), {JOINT: Gradient(part)}) for part in parts)]
+    def factors(self, evidence: Evidence, over: Sequence[int]) -> Factors:
+        """The factors of P(over, evidence). No variable of a joint table is barren."""
+        return self._solver.factors(evidence, range(len(self._solver.network.variables)) if self._is_joint else over)
 
+    def mixture(self, asked: Sequence[int], kept: Sequence[int], target: Event) -> Mixture | None:
+        """The same with the continuous variables integrated out, if any bears on the question."""
+        hybrid = self._solver.hybrid
+        if not hybrid or not hybrid.bears_on(asked, self._evidence):
+            return None
+        mixture = hybrid.mixture(kept, self._evidence, target, every_state=True)
+        if mixture.prefers_point_masses:
+            message = "a measured value is certain in some cases and has a density in others, so the answer can jump"
+            raise InputError("continuous", message, "give the rows that have `sd: 0` some spread")
+        return mixture
 
-def _of_network(
-    exact: ExactSolver, factors: Factors, more: list[Factor], intervened: set[int], draws: dict[int, list[int]]
-) -> Weight:
-    """The backward pass over the factors of a network and `more`, with its results gathered by CPD."""
-    network, skipped = exact.network, intervened | draws.keys()
-    indices = {v: own for v, own in factors.places.items() if v not in skipped and network.variables.sizes[v] > 1}
-    wanted = [index for own in indices.values() for index in own]
-    total, tables = exact.engine.derivatives(factors.problem()._replace(factors=factors.factors + more), wanted)
-    by_index = dict(zip(wanted, tables, strict=True))
-    result = {}
-    for variable, found in indices.items():
-        pairs = [(factors.factors[index], by_index[index]) for index in found]
-        result[variable] = Gradient(_by_row(network.cpds[variable], network.variables.sizes[variable], pairs))
-    for variable, own in draws.items():
-        if own[0] in result:
-            # A draw's first row is the cause's effect. In its second, where the cause is absent, all is in one state.
-            parts, noisy = [result.pop(draw).values for draw in own], network.cpds[variable]
-            assert isinstance(noisy, NoisyMax)
-            absent = [part[1, noisy.ranking[0]] for part in parts[:-1]]
-            never = 0 * parts[-1][0, 0]  # the leak is always there
-            result[variable] = Gradient(np.array([part[0] for part in parts]), np.array([*absent, never]))
-    return Weight(total, result)
+    def run(self, factors: Factors, *more: Factor) -> Weight:
+        """The backward pass over the factors and `more`, with its results gathered by CPD."""
+        network, skipped = self._solver.network, self._intervened | self._draws.keys()
+        places = {v: own for v, own in factors.places.items() if v not in skipped and network.variables.sizes[v]}
+        wanted = [index for own in places.values() for index in own]
+        problem = factors.problem()._replace(factors=[*factors.factors, *more])
+        value, tables = self._solver.engine.derivatives(problem, wanted)
+        by_index = dict(zip(wanted, tables, strict=True))
+        gradients, absent = {}, {}
+        for variable, own in places.items():
+            pairs = [(factors.factors[index], by_index[index]) for index in own]
+            gradients[variable] = _by_row(network.cpds[variable], network.variables.sizes[variable], pairs).ravel()
+        for variable, draws in self._draws.items():
+            if draws[0] in gradients:
+                # A draw's first row is the cause's effect, and its second is for where the cause is absent.
+                noisy, size = network.cpds[variable], network.variables.sizes[variable]
+                assert isinstance(noisy, NoisyMax)
+                *causes, leak = map(gradients.pop, draws)
+                gradients[variable] = np.concatenate([*(cause[:size] for cause in causes), leak])
+                absent[variable] = np.array([*(cause[size + noisy.ranking[0]] for cause in causes), 0 * leak[0]])
+        return Weight(value, gradients, absent)
 
 
 def _by_row(cpd: Cpd, size: int, pairs: Sequence[tuple[Factor, Numbers]]) -> Array:
@@ -186,9 +171,17 @@ def _array(values: Numbers, size: int) -> Array:
     return decimals(table) if table.dtype == object else table.astype(float, copy=False)
 
 
-def decimals(values: Array) -> Array:
+def decimals(values: Array | Numbers) -> Array:
     """An array of Decimals, with which numpy's arithmetic works slowly, but cannot underflow."""
     return np.asarray(np.frompyfunc(Decimal, 1, 1)(np.asarray(values, object)))
+
+
+def _as_one_table(joint: Network) -> Network:
+    """A joint table as the CPD of its last variable, given all the others, whose own tables are ones."""
+    *others, last = joint.variables.sizes
+    cells = Table(np.reshape(joint_entries(joint), (-1, last)).tolist())
+    parents = [*[()] * len(others), tuple(range(len(others)))]
+    return joint.replace(parents=parents, cpds=[*(Table([(1.0,) * size]) for size in others), cells])
 
 
 def _with_draws(network: Network, intervened: set[int]) -> tuple[Network, dict[int, list[int]]]:
@@ -216,11 +209,3 @@ def _with_draws(network: Network, intervened: set[int]) -> tuple[Network, dict[i
         ]
         parents[child], cpds[child] = tuple(own), NoisyMax(tuple(causes), nothing, cpd.ranking)
     return network.replace(variables=Variables(variables), parents=parents, cpds=cpds), draws
-
-
-def _of_joint(exact: ExactSolver, evidence: Evidence) -> Weight:
-    """An entry's derivative is the likelihood of the evidence at its assignment: what a table of ones would answer."""
-    network, sizes = exact.network, exact.network.variables.sizes
-    ones = network.replace(parents=[()] * len(sizes), cpds=[Table([(1.0,) * size]) for size in sizes])
-    cells = ExactSolver(ones, exact.engine.resources).weights(tuple(range(len(sizes))), evidence)
-    return Weight(exact.weights((), evidence)[0], {JOINT: Gradient(_array(cells, len(cells)))})

@@ -4,14 +4,14 @@ An entry's derivative by a parameter is a finite difference, in exact fractions,
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
 from bayescli import graph
-from bayescli.analysis.entries import joint_entries
-from bayescli.analysis.gradients import JOINT, NOISE
+from bayescli.analysis.covariation import MAGNITUDE, NOISE, PARTIAL
+from bayescli.analysis.entries import values_in
 from bayescli.arrays import Array
 from bayescli.errors import BayesError, InputError
 from bayescli.language.parser import parse_expression
@@ -20,80 +20,60 @@ from bayescli.model.binding import Scope
 from bayescli.model.cpds import Cpd
 from bayescli.model.network import Network, TypedOutcome
 from bayescli.model.variables import Names
-from bayescli.numeric import Numbers, widen
-from bayescli.validation.typed import parameters_in, reread, typed_rows
+from bayescli.numeric import widen
+from bayescli.validation.typed import reread, typed_rows
 
 # Fractions lose nothing to rounding, so the step can lie far below the digits that are printed.
 _STEP = Fraction(1, 10**17)
 
-_Position = tuple[int, int, int]  # of an entry: its variable, its row and its state
+Position = tuple[int, int]  # of an entry: its variable, and its index among that one's `values_in`
 
 
-def parameter_derivatives(
-    network: Network, gradients: Mapping[int, tuple[Array, Array]], relevant: set[int]
-) -> dict[str, Decimal]:
-    """The derivative of an answer by each parameter, but those that also move a normal, a logistic or a threshold.
+class Parameters:
+    """Reads some variables' CPDs again with one parameter changed, and only those that it reaches."""
 
-    `gradients` has the answer's partial derivative by each entry of a variable's CPD. It is in two terms, the second
-    to be taken from the first, so that what is left of them can be told from rounding. `relevant` are the variables
-    whose CPDs can move the answer.
-    """
-    texts: list[TypedOutcome] = []
-    for variable in relevant:
-        if set(map(type, network.cpds[variable].rows)) != {tuple}:
-            texts += [row.outcome for row in typed_rows(network, variable)]
-        if any(network.variables[parent].continuous for parent in network.parents[variable]):
-            texts += [row.key for row in typed_rows(network, variable)]  # which hold the thresholds
-    left_out = parameters_in(network, texts)
-    jacobian, derivatives = _Jacobian(network, gradients), {}
-    for parameter, name in enumerate(network.parameters):
-        if name in left_out:
-            continue
-        terms = []
-        for (variable, row, state), rate in jacobian.column(parameter).items():
-            gain, loss = (Decimal(term[row, state]) * widen(rate) for term in gradients[variable])
-            terms += [gain, -loss]
-        total = sum(terms, Decimal(0))
-        if total.is_nan():  # it moves an entry that has no derivative
-            continue
-        derivatives[name] = total if abs(total) > Decimal(NOISE) * sum(map(abs, terms)) else Decimal(0)
-    return derivatives
-
-
-def parameter_setter(network: Network) -> Callable[[str, Fraction], dict[int, Cpd]]:
-    """A function from a parameter and a new value to the CPDs that change, in fractions."""
-    return _Jacobian(network, range(len(network.variables))).cpds_at
-
-
-class _Jacobian:
-    """The derivatives of some variables' entries by the parameters. Each reads again only the CPDs that it reaches."""
-
-    def __init__(self, network: Network, variables: Iterable[int]) -> None:
-        self._network = network
+    def __init__(self, network: Network, variables: Collection[int]) -> None:
+        self._network, self._variables = network, variables
         self._names = list(network.parameters)
-        self._index = Names(self._names)
+        self._lookup = Names(self._names)
         inputs = [self._named_in([network.typed.parameters[name]]) for name in self._names]
-        self._dependants = graph.reverse(inputs)
-        self._rank = {parameter: rank for rank, parameter in enumerate(graph.topological_sort(inputs)[0])}
+        self._order, self._dependants = graph.topological_sort(inputs)[0], graph.reverse(inputs)
         self._users: list[list[int]] = [[] for _ in self._names]
         for variable in variables:
-            texts = [network.typed.joint] if variable == JOINT else [r.outcome for r in typed_rows(network, variable)]
+            texts = [network.typed.joint, *(row.outcome for row in typed_rows(network, variable))]
             for parameter in self._named_in(texts):
                 self._users[parameter].append(variable)
 
-    def column(self, parameter: int) -> dict[_Position, Fraction]:
-        """The derivatives by one parameter that are not 0."""
-        name = self._names[parameter]
-        moved = self._following(parameter)
-        before = self._entries(moved, Fraction(0))
+    def cpds_at(self, name: str, value: Fraction) -> dict[int, Cpd]:
+        """The CPDs that a parameter reaches, in fractions, when it has this value and those defined by it follow."""
+        network, values = self._network, {**self._network.parameters, name: value}
+        moved = graph.ancestors(self._dependants, [self._names.index(name)])
+        _, *followers = (self._names[parameter] for parameter in self._order if parameter in moved)
+        for follower in followers:
+            expression = parse_expression(network.typed.parameters[follower])
+            values[follower] = Scope(network.variables, values).number(expression)
+        users = {variable for parameter in moved for variable in self._users[parameter]}
+        return reread(network, values, users) if users else {}
 
-        def quotients(step: Fraction) -> dict[_Position, Fraction]:
-            after = self._entries(moved, step)
+    def derivative(self, name: str, blocks: Mapping[int, Array]) -> Decimal:
+        """An answer's derivative by a parameter, from those by the entries. It is NaN if one that moves has none."""
+        total = magnitude = Decimal(0)
+        for (variable, index), rate in self._rates(name).items():
+            total += Decimal(blocks[variable][PARTIAL, index]) * widen(rate)
+            magnitude += Decimal(blocks[variable][MAGNITUDE, index]) * abs(widen(rate))
+        return total if total.is_nan() or abs(total) > Decimal(NOISE) * magnitude else Decimal(0)
+
+    def _rates(self, name: str) -> dict[Position, Fraction]:
+        """The derivatives of the entries by a parameter, but those that are 0."""
+        value = self._network.parameters[name]
+        before = self._entries(name, value)
+
+        def quotients(step: Fraction) -> dict[Position, Fraction]:
+            after = self._entries(name, value + step)
             return {entry: (after[entry] - old) / step for entry, old in before.items() if after[entry] != old}
 
         # At the edge of its range a parameter can move only one way: the other is an error, or is rounded away.
-        size = _STEP * (abs(self._network.parameters[name]) or 1)
-        sides = {}
+        size, sides = _STEP * (abs(value) or 1), {}
         for step in (size, -size):
             with suppress(BayesError):
                 sides[step] = quotients(step)
@@ -108,13 +88,10 @@ class _Jacobian:
             raise InputError("parameter", message, f"ask about another, with --set {name}=VALUE")
         return {entry: rate for entry, rate in rates.items() if 2 * abs(nearer[entry]) > abs(rate)}
 
-    def cpds_at(self, name: str, value: Fraction) -> dict[int, Cpd]:
-        """The CPDs that a parameter reaches, when it has this value."""
-        return self._cpds(self._following(self._names.index(name)), value - self._network.parameters[name])
-
-    def _following(self, parameter: int) -> list[int]:
-        """A parameter, and then those that are defined by it."""
-        return sorted(graph.ancestors(self._dependants, [parameter]), key=self._rank.__getitem__)
+    def _entries(self, name: str, value: Fraction) -> dict[Position, Fraction]:
+        cpds = self.cpds_at(name, value)
+        network = self._network.replace(cpds=cpds)  # which is asked about no others
+        return {(v, i): p for v in cpds if v in self._variables for i, p in enumerate(values_in(network, v))}
 
     def _named_in(self, outcomes: Iterable[TypedOutcome]) -> list[int]:
         words = []
@@ -122,27 +99,4 @@ class _Jacobian:
             parts = outcome.values() if isinstance(outcome, Mapping) else outcome
             text = outcome if isinstance(outcome, str) else " ".join(parts)
             words += re.findall(f"{LETTER}+", text) + re.findall(r"\w+", text)  # the second finds p in `2×p`
-        return [parameter for parameter in set(map(self._index.find, words)) if parameter is not None]
-
-    def _cpds(self, moved: list[int], step: Fraction) -> dict[int, Cpd]:
-        """The CPDs that use the `moved` parameters, once the first has taken a step and the others have followed."""
-        network, typed = self._network, self._network.typed
-        values = dict(network.parameters)
-        values[self._names[moved[0]]] += step
-        for name in (self._names[parameter] for parameter in moved[1:]):
-            values[name] = Scope(network.variables, values).number(parse_expression(typed.parameters[name]))
-        users = {variable for parameter in moved for variable in self._users[parameter]}
-        return reread(network, values, users) if users else {}
-
-    def _entries(self, moved: list[int], step: Fraction) -> dict[_Position, Fraction]:
-        """Their entries."""
-        network, cpds = self._network, self._cpds(moved, step)
-        tables: dict[int, Numbers] = {variable: cpd.rows for variable, cpd in cpds.items()}
-        if any(JOINT in self._users[parameter] for parameter in moved):
-            tables = {JOINT: [joint_entries(network.replace(cpds=list(cpds.values())))]}
-        return {
-            (variable, row, state): p
-            for variable, rows in tables.items()
-            for row, distribution in enumerate(rows)
-            for state, p in enumerate(distribution)
-        }
+        return [parameter for parameter in set(map(self._lookup.find, words)) if parameter is not None]

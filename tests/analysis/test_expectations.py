@@ -175,3 +175,46 @@ def test_a_utility_that_is_compared_has_no_derivative(folder):
 def test_the_tornado_is_drawn(bayes, folder, suffix, start):
     assert bayes("sensitivity", "stall.yaml", "E(Profit)", "-o", f"t.{suffix}").status == 0
     assert (folder / f"t.{suffix}").read_bytes().startswith(start)
+
+
+def bet(parameters, cpts, win, fee):
+    """Playing costs the fee, and wins 1 where an event holds."""
+    names = ", ".join(cpts)
+    return {
+        "parameters": parameters,
+        "variables": {**dict.fromkeys(cpts), "Play": {"type": "decision"}, "Gain": {"type": "utility"}},
+        "arcs": [f"{names}, Play -> Gain"],
+        "cpts": cpts,
+        "utilities": {"Gain": {"~Play": 0, f"Play ^ ({win})": f"1 - {fee}", "else": f"-{fee}"}},
+    }
+
+
+@pytest.mark.parametrize("start", [0.001, 0.07, 0.31, 0.83, 0.999])
+@pytest.mark.parametrize("half_width", [1e-2, 1e-4, 1e-6])
+@pytest.mark.parametrize("others", [1, 2, 7])
+def test_a_narrow_flip_is_found(start, half_width, others):
+    """The chance that only the first of some parts fails is p (1 - p)^others, which peaks at 1 / (others + 1)."""
+    peak = Fraction(1, others + 1)
+
+    def chance(p):
+        return p * (1 - p) ** others
+
+    edge = peak + Fraction(str(half_width)) * (1 if start > peak else -1)
+    cpts = {f"A{n}": "p" for n in range(others + 1)}
+    diagram = bayescli.from_dict(bet({"p": start}, cpts, " ^ ~".join(cpts), chance(edge)))
+    (entry,) = (entry for entry in diagram.sensitivity("MEU()").entries() if entry.name == "p")
+    flip, none = entry[-2:] if start > peak else entry[:-3:-1]
+    assert (flip.value, none) == (pytest.approx(float(edge), abs=half_width / 10), None)
+
+
+def test_a_flip_next_to_certainty_is_found():
+    diagram = bayescli.from_dict(bet({"p": 0.999}, {"A": "p"}, "A", "0.9999999"))
+    (entry,) = (entry for entry in diagram.sensitivity("MEU()").entries() if entry.name == "p")
+    assert entry.flips_above.value == pytest.approx(0.9999999, abs=1e-12)
+
+
+def test_a_parameter_of_a_normal_that_no_decision_turns_on():
+    mapping = bet({"p": 0.3}, {"A": "p"}, "A", 0.5)
+    mapping["variables"]["X"], mapping["cpts"]["X"] = {"type": "continuous"}, {"mean": "p", "sd": 1}
+    (entry,) = (entry for entry in bayescli.from_dict(mapping).sensitivity("MEU()").entries() if entry.name == "p")
+    assert entry.flips_above.value == pytest.approx(0.5)
