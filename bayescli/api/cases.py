@@ -161,6 +161,8 @@ class CaseMethods(ModelBase):
         With `folds` this is cross-validation: each fold is scored by tables fitted to the others, under the `prior`.
         """
         from bayescli.learning.assessment import Trial, evaluate
+        from bayescli.render.evaluation import write_evaluation
+        from bayescli.render.results import shown
 
         self.require_no_evidence()
         require_whole(2, folds=folds)
@@ -171,7 +173,7 @@ class CaseMethods(ModelBase):
         layout = read_options(reading, weight)
         evaluation, faults = evaluate(self.definition, cases, trial, layout, self._resources, self._listener.note)
         self._listener.problems(faults)
-        return evaluation
+        return shown(evaluation, write_evaluation)
 
     def fit(
         self,

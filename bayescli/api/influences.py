@@ -1,11 +1,9 @@
 """The result of `sensitivity`, which can draw itself."""
 
-import os
-
 from bayescli.analysis.sensitivity import Sensitivity
 from bayescli.api.base import FilePath
 from bayescli.api.saving import save_bytes
-from bayescli.render.results import CHARTED
+from bayescli.render.tornado import CHARTED
 
 
 class Influences(Sensitivity):
@@ -19,7 +17,7 @@ class Influences(Sensitivity):
 
     def save(self, path: FilePath) -> None:
         """Writes the tornado, whole or not at all, in the form that the suffix stands for."""
-        save_bytes(os.fspath(path), self.render, ("svg", "png", "pdf"))
+        save_bytes(path, self.render, ("svg", "png", "pdf"))
 
     def _repr_svg_(self) -> str:
         return self.render().decode()

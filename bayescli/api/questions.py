@@ -221,12 +221,13 @@ class QuestionMethods(ModelBase):
     def decide(self, evidence: Findings = "") -> Plan:
         """The best policy of an influence diagram: a choice for each situation that can arise, and their value."""
         from bayescli.analysis.decisions import decide
+        from bayescli.render.results import shown, write_plan
 
         model = self.reaching(evidence, every_arc=True)
         plan = decide(model._solver, model._evidence(evidence))
         for note in plan.notes:
             model._listener.note(note)
-        return plan
+        return shown(plan, write_plan)
 
     def advise(
         self,
@@ -239,6 +240,7 @@ class QuestionMethods(ModelBase):
         """What to observe next, the best first: by mutual information with a target, or with none, by `VPI`."""
         from bayescli.analysis.decisions import information_values
         from bayescli.analysis.information import advise
+        from bayescli.render.results import shown, write_advice, write_information_values
 
         model = self.reaching(target, evidence, over)
         require_whole(1, top=top)
@@ -247,10 +249,10 @@ class QuestionMethods(ModelBase):
             worth = information_values(model._solver, None if over is None else model._indices(over), given)
             for note in worth.notes:
                 model._listener.note(note)
-            return worth._replace(values=dict(islice(worth.values.items(), top)))
+            return shown(worth._replace(values=dict(islice(worth.values.items(), top))), write_information_values)
         variable, candidates = model._index(target), model._over(over, given)
         if over is None:  # decisions and utilities are not things to go and observe
             candidates = tuple(each for each in candidates if model.definition.variables[each].role == "chance")
         advice = advise(model._solver_over([variable, *candidates], given), variable, candidates, given)
         model._warn_of(advice.notes)
-        return advice._replace(bits=dict(islice(advice.bits.items(), top)))
+        return shown(advice._replace(bits=dict(islice(advice.bits.items(), top))), write_advice)

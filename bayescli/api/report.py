@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bayescli.api.base import FilePath, Findings, finding_sources
-from bayescli.api.listener import Listener
-from bayescli.api.saving import save_bytes, spare_inputs
-from bayescli.api.scenarios import ScenarioMethods
+from bayescli.api.saving import save_bytes
+from bayescli.api.scenarios import HeldNotes, ScenarioMethods
 from bayescli.errors import InputError, LimitError
 from bayescli.inference.answers import failed_checks
 from bayescli.model.network import Diagram
@@ -31,17 +29,9 @@ class Report:
 
         return format_report(self._contents)
 
-    def save(self, path: FilePath) -> None:
-        """Writes it, whole or not at all, and never over a file that the model was made from."""
-        spare_inputs(os.fspath(path), self._inputs)
-        save_bytes(os.fspath(path), lambda _: self.html.encode(), ("html",))
-
-
-class _Quiet(Listener):
-    """The page itself says what the notes of its parts would."""
-
-    def note(self, text: str, warning: bool = False) -> None:
-        pass
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Writes it, whole or not at all. A file that the model was made from is replaced only with `force`."""
+        save_bytes(path, lambda _: self.html.encode(), ("html",), spared=() if force else self._inputs)
 
 
 class ReportMethods(ScenarioMethods):
@@ -49,7 +39,7 @@ class ReportMethods(ScenarioMethods):
         """A page with the best policy, some answers or the file's `outputs`, the scenarios, and what all rest on."""
         from bayescli.render.report import Contents, Figure
 
-        model = type(self)(self.definition, self._resources, _Quiet())
+        model = type(self)(self.definition, self._resources, HeldNotes(self._listener))  # the page says what they do
         definition, texts, sources = self.definition, self._outputs(queries), finding_sources(evidence)
         picture = model.draw(sources, tables=True).picture
         compared = model.compare(texts, sources).answers if texts and definition.scenarios else {}

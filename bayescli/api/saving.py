@@ -25,22 +25,25 @@ class SavingMethods(ModelBase):
 
         A file that the model was made from is replaced only with `force`.
         """
-        from bayescli.formats.export import FORMATS, save
+        from bayescli.formats.export import FORMATS
 
-        self.require_no_evidence()
-        path = os.fspath(path)
-        if not force:
-            spare_inputs(path, self._inputs)
         asked = None if to is None else require_choice(to, FORMATS)
-        notes = save(self.definition, path, choose_format(path, FORMATS, asked))
-        self._warn_of(f"note: {note}" for note in notes)
+        save_bytes(path, lambda form: self.convert(form).encode(), FORMATS, asked, () if force else self._inputs)
 
 
-def save_bytes(path: str, render: Callable[[str], bytes], forms: Sequence[str]) -> None:
-    """Writes a file, whole or not at all, in the form that its suffix stands for, or else in the first."""
+def save_bytes(
+    path: FilePath,
+    render: Callable[[str], bytes],
+    forms: Sequence[str],
+    to: str | None = None,
+    spared: Sequence[str] = (),
+) -> None:
+    """Writes a file, whole or not at all, in the form `to`, or that its suffix stands for, or else in the first."""
     from bayescli.formats.destination import open_file
 
-    content = render(choose_format(path, forms) or forms[0])
+    path = os.fspath(path)
+    spare_inputs(path, spared)
+    content = render(choose_format(path, forms, to) or forms[0])
     with open_file(path) as file:
         file.write(content)
 

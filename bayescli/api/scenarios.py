@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Self
 
 from bayescli import limits
 from bayescli.api.base import FilePath, Findings, finding_sources
+from bayescli.api.listener import Listener
 from bayescli.api.questions import PlainNumber
 from bayescli.api.saving import SavingMethods, save_bytes
 from bayescli.api.time import TimeMethods
 from bayescli.api.tracking import TrackingMethods
-from bayescli.errors import BayesError, InputError, LimitError, Source, suggest
+from bayescli.errors import BayesError, InputError, LimitError, Source, listing, suggest
 from bayescli.formats import files
 from bayescli.model.network import Diagram, Facts, WhatIf
 from bayescli.model.variables import Names
@@ -38,7 +39,26 @@ class Comparison(NamedTuple):
 
     def save(self, path: FilePath) -> None:
         """Writes the plot, whole or not at all, in the form that the suffix stands for."""
-        save_bytes(os.fspath(path), self.render, ("svg", "png", "pdf"))
+        save_bytes(path, self.render, ("svg", "png", "pdf"))
+
+    def __repr__(self) -> str:
+        from bayescli.render.results import as_text, write_comparison
+
+        return as_text(write_comparison, self.answers)
+
+
+class HeldNotes(Listener):
+    """Keeps the notes of a job's parts, for the job to give once or not at all."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self.notes: dict[str, None] = {}  # a set, in order
+
+    def note(self, text: str, warning: bool = False) -> None:
+        self.notes[text] = None
+
+    def progress(self, label: str, total: float | None) -> AbstractContextManager[Callable[[float], None]]:
+        return self._listener.progress(label, total)
 
 
 class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
@@ -74,13 +94,17 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
                 raise InputError("usage", "there are no scenarios to compare", remedy)
             scenarios = [WhatIf(self.definition.applied.name)]
         answers: dict[str, dict[str, PlainNumber | bool]] = {text: {} for text in texts}
-        settings = []
+        settings, noted = [], defaultdict[str, list[str]](list)
         for scenario in scenarios:
-            model = self._under(scenario)
+            model = type(self)(self._under(scenario).definition, self._resources, held := HeldNotes(self._listener))
             settings.append(model.definition.parameters)
             with self._naming(scenario):
                 for text in texts:
                     answers[text][scenario.name] = model._single_answer(text, sources)
+            for note in held.notes:
+                noted[note].append(f"`{scenario.name}`")
+        for note, names in noted.items():
+            self._listener.note(note if len(names) == len(scenarios) else f"Under {listing(names)}: {note}")
         if not sweep:
             return Comparison(answers)
         (name,) = scenarios[0].settings
@@ -101,9 +125,8 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
     def _single_answer(self, query: str, evidence: Findings) -> PlainNumber | bool:
         value = self.query(query, evidence)
         if isinstance(value, dict):
-            raise InputError(
-                "table", f"`{query}` is a table, and an output is one number", "give each variable a state"
-            )
+            remedy = 'write a query for each state, as in "P(A=x)" "P(A=y)"'
+            raise InputError("table", f"`{query}` is a table, and an output is one number", remedy)
         if isinstance(value, tuple):
             raise InputError("inexact", f"the facts leave `{query}` as a range", "ask for it with `bayes query`")
         return value

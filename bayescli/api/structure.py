@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Self
 
 from bayescli.api.base import FilePath, Findings, ModelBase, VariableNames, finding_sources, require_whole
-from bayescli.api.saving import choose_format, require_choice
+from bayescli.api.saving import require_choice, save_bytes
 from bayescli.errors import BayesError, InputError
 from bayescli.model.network import Network, Partial
 from bayescli.model.questions import NO_EVIDENCE
@@ -35,12 +34,9 @@ class Drawing:
 
     def save(self, path: FilePath) -> None:
         """Writes a file, whole or not at all, in the form that its suffix stands for."""
-        from bayescli.formats.destination import open_file
         from bayescli.render.drawing import FORMS
 
-        content = self.render(choose_format(os.fspath(path), FORMS))
-        with open_file(os.fspath(path)) as file:
-            file.write(content)
+        save_bytes(path, self.render, [self.to, *(form for form in FORMS if form != self.to)])
 
     def __repr__(self) -> str:
         return self.render("text" if self.to in ("png", "pdf") else self.to).decode()
@@ -63,13 +59,15 @@ class StructureMethods(ModelBase):
     def independence(self, x: VariableNames, y: VariableNames, given: VariableNames = ()) -> Verdict:
         """The same, with the reasons."""
         from bayescli.analysis.independence import independent
+        from bayescli.render.results import shown, write_verdict
 
         model = self.require_no_evidence().reaching(x, y, given)
         if isinstance(y, str) and "|" in y and '"' not in y and y not in model.variables:
             raise InputError("usage", "Y is variables alone, with no bar", "put what is observed after --given")
         texts = [given] if isinstance(given, str) else given
         known = tuple(dict.fromkeys(variable for text in texts if text.strip() for variable in model._indices(text)))
-        return independent(model.definition, model._indices(x), model._indices(y), known, model._resources)
+        verdict = independent(model.definition, model._indices(x), model._indices(y), known, model._resources)
+        return shown(verdict, write_verdict)
 
     def blanket(self, variable: str) -> Blanket:
         """The Markov blanket of a variable, with the role of each member."""

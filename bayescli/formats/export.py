@@ -5,7 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 
 from bayescli.errors import InputError, listing
-from bayescli.formats.destination import open_file, promised_format
 from bayescli.formats.files import NOT_CAUSAL
 from bayescli.formats.writing import with_ranked_states
 from bayescli.model.cpds import Logistic, Table
@@ -24,17 +23,6 @@ _WITH_NORMALS = ("net", "xdsl")
 class Export(NamedTuple):
     text: str
     notes: list[str]  # what was changed or left out
-
-
-def save(network: Definition, path: str, format: str | None = None) -> list[str]:
-    """Writes a network to a file, whole or not at all, and returns notes on what the format changed or left out.
-
-    Without a `format` the suffix of the file decides, or else it is YAML.
-    """
-    text, notes = export(network, format or promised_format(path, FORMATS) or "yaml")
-    with open_file(path) as file:
-        file.write(text.encode())
-    return notes
 
 
 def export(network: Definition, target: str) -> Export:

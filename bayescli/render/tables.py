@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TextIO, cast
+from functools import lru_cache
+from typing import TextIO, cast
 
 from bayescli.errors import printable
 from bayescli.render.cells import PAGE_ROWS, Cell, Json, Page, format_cell
@@ -59,19 +60,6 @@ _DIALECTS = {
 }
 
 
-class _Memo(dict[Any, str]):
-    """The texts of recent cells. Formatting is most of the work of writing a table, and cells repeat."""
-
-    def __init__(self, format: Callable[[Any], str]) -> None:
-        self._format = format
-
-    def __missing__(self, cell: Cell) -> str:
-        if len(self) > 8 * PAGE_ROWS:
-            self.clear()
-        text = self[cell] = self._format(cell)
-        return text
-
-
 def write_table(
     stream: TextIO,
     format: str,
@@ -85,7 +73,7 @@ def write_table(
     """Streams a table a page at a time, so that it need not fit in memory. JSON and Markdown show the title."""
     dialect = _DIALECTS[format]
     format_other = format_json if format == "json" else format_cell
-    strings = _Memo(dialect.escape)
+    escape = lru_cache(8 * PAGE_ROWS)(dialect.escape)  # escaping is most of the work, and cells repeat
 
     def texts_of(column: Sequence[Cell]) -> Iterable[str]:
         types = set(map(type, column))
@@ -99,8 +87,8 @@ def write_table(
             return map(texts.__getitem__, column)
         if types == {str}:
             names = cast(Sequence[str], column)
-            return names if format == "tsv" and "".join(names).isprintable() else map(strings.__getitem__, names)
-        return [strings[cell] if isinstance(cell, str) else format_other(cell, exact) for cell in column]
+            return names if format == "tsv" and "".join(names).isprintable() else map(escape, names)
+        return [escape(cell) if isinstance(cell, str) else format_other(cell, exact) for cell in column]
 
     def lines(page: Page) -> str:
         texts = zip(*map(texts_of, page), strict=True)

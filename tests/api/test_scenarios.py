@@ -1,6 +1,7 @@
 """Scenarios, `compare` and `report`, against closed forms and the same questions asked by hand."""
 
 import json
+import pickle
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -188,3 +189,46 @@ def test_chances_that_are_compared_have_one_form():
     mapping = {"variables": ["A"], "parameters": {"p": 0.5}, "cpts": {"A": "p"}, "scenarios": scenarios}
     text = Page(bayescli.from_dict(mapping).report("P(A)").html).text
     assert "Low: 0.4%" in text and "High: 0.9%" in text
+
+
+def test_a_comparison_points_out_a_tie_once_and_says_where(bayes):
+    text = "parameters: {u: 1}\nvariables: {Go: {type: decision}, U: {type: utility}}\narcs: [Go -> U]\n"
+    text += "utilities: {U: {Go: u, else: 1}}\n"
+    notes = bayes("compare", "-", "P(Go)", "P(~Go)", "--sweep", "u=1,2,1.0", stdin=text).err
+    assert notes.startswith("Under `u=1`, `u=1.0`: For Go, true ties with false") and notes.count("ties") == 1
+
+
+def test_load_and_validate_take_a_scenario(plant):
+    assert bayescli.load("plant.yaml", scenario="Worse").query("P(Outage)") == pytest.approx(outage(0.01))
+    assert bayescli.load("plant.yaml", scenario="Worse", parameters={"wear": 0.1}).query("P(B)") == pytest.approx(0.2)
+    assert len(bayescli.validate("plant.yaml", scenario="Worse")) == 1
+
+
+def test_a_report_spares_its_model_unless_forced(folder):
+    Path("plant").write_text(PLANT)
+    report = bayescli.load("plant").report()
+    with pytest.raises(InputError, match="force=True"):
+        report.save("plant")
+    report.save("plant", force=True)
+    assert Path("plant").read_text().startswith("<!DOCTYPE")
+
+
+@pytest.mark.parametrize(
+    ("line", "call"),
+    [
+        ("decide stall.yaml", lambda model: model.decide()),
+        ("advise stall.yaml", lambda model: model.advise()),
+        ("compare stall.yaml", lambda model: model.compare()),
+        ("advise home.yaml --target O --top 2", lambda model: model.advise("O", top=2)),
+        ("independent home.yaml L B", lambda model: model.independence("L", "B")),
+        ("evaluate home.yaml cases.csv --target B", lambda model: model.evaluate("cases.csv", "B")),
+    ],
+)
+def test_a_result_shows_itself_as_a_terminal_does(bayes, line, call):
+    Path("cases.csv").write_text("B,D\ntrue,false\nfalse,true\n")
+    result = call(bayescli.load(line.split()[1]))
+    assert (
+        repr(result)
+        == repr(pickle.loads(pickle.dumps(result)))
+        == bayes(*line.split(), "--format", "text").out.rstrip()
+    )

@@ -16,6 +16,7 @@ from bayescli.errors import BayesError, Diagnostic, InputError, Source, listing,
 from bayescli.formats.destination import promised_format
 from bayescli.formats.export import FORMATS
 from bayescli.formats.files import read_source
+from bayescli.render.changes import format_text_diff, write_arc_changes, write_changes
 from bayescli.render.output import Output
 from bayescli.render.terminal import Screen, wants_colour
 
@@ -108,8 +109,6 @@ def diff(shared: Shared, paths: Sequence[str], arcs: bool = False) -> int:
 
 
 def _write_differences(shared: Shared, output: Output, old: Model, new: Model, arcs: bool) -> int:
-    from bayescli.render.results import write_arc_changes, write_changes
-
     if not arcs:
         write_changes(output, changes := old.diff(new, shared.evidence))
         return int(bool(changes))
@@ -133,8 +132,6 @@ def _version(shared: Shared, path: str, source: Source) -> Model:
 
 def _diff_for_git(shared: Shared, arguments: Sequence[str], arcs: bool) -> None:
     """They are the path; a file, its hash and its mode, for each side; and after a rename, the new path and a note."""
-    from bayescli.render.results import format_text_diff
-
     output = Output(sys.stdout, "text")
     paged = "GIT_PAGER_IN_USE" in os.environ and not os.environ.get("NO_COLOR")
     output.screen = screen = Screen(colour=paged or wants_colour(sys.stdout))

@@ -8,8 +8,8 @@ from bayescli.cli.messages import libraries_silenced
 from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, QUERIES, QUERY, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import InputError
-from bayescli.render.cells import format_change
-from bayescli.render.results import CHARTED, write_advice, write_sensitivity
+from bayescli.render.results import write_advice, write_comparison, write_information_values, write_plan
+from bayescli.render.tornado import CHARTED, write_sensitivity
 
 _CHARTS = ("svg", "png", "pdf")
 _TABLE_OR_CHART = [options.FORMAT, *options.output_file(*_CHARTS)]
@@ -59,14 +59,12 @@ def advise(shared: Shared, target: str | None = None, over: str | None = None, t
     """
     from bayescli.analysis.decisions import InformationValues
 
-    advice = shared.load_for_questions().advise(target, shared.evidence, over=over)
+    advice = shared.load_for_questions().advise(target, shared.evidence, over=over, top=top)
     with shared.open_output() as output:
         if isinstance(advice, InformationValues):
-            title = "Knowing a variable before deciding would add, to the expected utility:"
-            rows = list(advice.values.items())[:top]
-            output.table(["variable", "value"], rows, title if output.format == "text" else "")
+            write_information_values(output, advice)
         else:
-            write_advice(output, advice, top)
+            write_advice(output, advice)
 
 
 @command(NETWORK, EVIDENCE, SETTINGS, EXACT, RESOURCES, OUTPUT)
@@ -81,18 +79,8 @@ def decide(shared: Shared) -> None:
     there. Evidence on a decision fixes that choice.
     """
     plan = shared.load_for_questions().decide(shared.evidence)
-    columns = ["decision", "given", "choice", "EU"]
     with shared.open_output() as output:
-        if output.format != "text":
-            output.table(columns, [row[:4] for row in plan.rows])
-            return
-        rows = []
-        for row in plan.rows:
-            others = (
-                f"{o} loses {output.format_cell(loss)}" if loss else f"{o} ties" for o, loss in row.others.items()
-            )
-            rows.append((*row[:4], ", ".join(others)))
-        output.table([*columns, "other options"], rows, f"The best policy expects {output.format_cell(plan.value)}.")
+        write_plan(output, plan)
 
 
 @command(NETWORK, QUERIES, _SWEEP, EVIDENCE, SETTINGS, EXACT, RESOURCES, _TABLE_OR_CHART)
@@ -111,17 +99,8 @@ def compare(shared: Shared, queries: Sequence[str] = (), sweep: Mapping[str, str
     if shared.format in _CHARTS:
         shared.write_bytes(comparison.render(shared.format))
         return
-    columns = ["query", *next(iter(comparison.answers.values()))]
     with shared.open_output() as output:
-        if output.format != "text":
-            output.table(columns, [[query, *row.values()] for query, row in comparison.answers.items()])
-            return
-        rows = []
-        for query, row in comparison.answers.items():
-            first = next(iter(row.values()))
-            changes = ((output.format_cell(value), format_change(first, value)) for value in row.values())
-            rows.append([query, *(f"{text} ({change})" if change else text for text, change in changes)])
-        output.table(columns, rows)
+        write_comparison(output, comparison.answers)
 
 
 @command(NETWORK, QUERIES, EVIDENCE, SETTINGS, RESOURCES, options.output_file("html"))
