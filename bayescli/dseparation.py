@@ -27,9 +27,12 @@ class _Visit(NamedTuple):
     from_parent: bool
 
 
-def d_connected(parents: Graph, xs: Iterable[int], given: Iterable[int] = ()) -> set[int]:
-    """The nodes that Bayes-ball visits from `xs`. Those of them that are given are the requisite observations."""
-    return {visit.node for visit in _bayes_ball(parents, xs, set(given))}
+def d_connected(parents: Graph, xs: Iterable[int], given: Iterable[int] = (), children: Graph = ()) -> set[int]:
+    """The nodes that Bayes-ball visits from `xs`. Those of them that are given are the requisite observations.
+
+    A caller with many questions about one graph can save time by passing its `children`.
+    """
+    return {visit.node for visit in _bayes_ball(parents, children or reverse(parents), xs, set(given))}
 
 
 def open_path(
@@ -38,7 +41,7 @@ def open_path(
     """A shortest open path from `xs` to `ys`, by Bayes-ball; or None if they are d-separated."""
     observed = set(given)
     goals = set(ys) - observed
-    came_from = _bayes_ball(parents, xs, observed)
+    came_from = _bayes_ball(parents, reverse(parents), xs, observed)
     visit = next((visit for visit in came_from if visit.node in goals), None)
     path = []
     while visit:
@@ -47,13 +50,13 @@ def open_path(
     return tuple(reversed(path)) or None
 
 
-def _bayes_ball(parents: Graph, xs: Iterable[int], given: set[int]) -> dict[_Visit, _Visit | None]:
+def _bayes_ball(parents: Graph, children: Graph, xs: Iterable[int], given: set[int]) -> dict[_Visit, _Visit | None]:
     """Bayes-ball, breadth first: every visit that the ball makes from `xs`, nearest first, with the visit before it.
 
     This is algorithm 3.1 of Koller and Friedman (2009). The ball bounces at a collider with a given descendant, where
     that of Shachter (1998) would go down to the descendant and back, so the visits trace paths that repeat no node.
     """
-    children, open_colliders = reverse(parents), ancestors(parents, given)
+    open_colliders = ancestors(parents, given)
     came_from: dict[_Visit, _Visit | None] = {_Visit(x, from_parent=False): None for x in xs if x not in given}
     queue = list(came_from)
     for visit in queue:

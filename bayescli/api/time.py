@@ -33,7 +33,7 @@ def _texts(*arguments: Findings | VariableNames) -> list[str]:
         if isinstance(each, str | Sequence | PathLike) or hasattr(each, "items"):
             texts += [source.text for source in finding_sources(each)]  # type: ignore[arg-type]
         elif isinstance(each, Collection):  # an iterator is left unread, since it can be read only once
-            texts += each
+            texts += map(str, each)
     return texts
 
 

@@ -14,11 +14,10 @@ from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from math import frexp, prod
+from math import frexp, inf, prod
 from typing import Any
 
 from bayescli import graph, limits
-from bayescli.dseparation import d_connected
 from bayescli.engine.engine import Engine
 from bayescli.engine.planner import Goal
 from bayescli.engine.pool import Resources
@@ -28,7 +27,7 @@ from bayescli.inference.exact import ExactSolver
 from bayescli.inference.factors import Factors, TableCache
 from bayescli.inference.solver import JointTable, Scenario, Solver, Value
 from bayescli.model.cpds import Distribution, Table
-from bayescli.model.decisions import decisions_in_order, require_order
+from bayescli.model.decisions import decisions_in_order, first_reached, require_order
 from bayescli.model.events import Is, holds
 from bayescli.model.network import Diagram, Network
 from bayescli.model.questions import Evidence, Question
@@ -79,7 +78,7 @@ class Policy(NamedTuple):
     decision: int
     given: tuple[int, ...]
     choices: list[int]
-    options: list[Sequence[Amount]]
+    options: Sequence[Sequence[Amount]]
 
 
 class UtilityProblem(NamedTuple):
@@ -105,20 +104,27 @@ class Strategy:
         self._base, self.evidence = self._without_policies(evidence)
         self._fixed = self.evidence.fixed()
         self.open = [decision for decision in solver.order if decision not in self._fixed]
-        # Any other finding is an observed child of the variables that it names.
-        findings = [Evidence((finding,)) for finding in self.evidence.findings]
-        self._virtual = dict(enumerate((each for each in findings if not each.fixed()), len(variables)))
-        virtual_parents = [each.variables() for each in self._virtual.values()]
-        self._graph = [*self._base.parents, *virtual_parents]
-        self._children = graph.reverse(self._base.parents)
         self._require_known([*self.evidence.variables(), *revealed])
         if self.evidence.findings:
             ExactSolver(self._base, solver.resources).weight(self.evidence)  # refuses evidence that is impossible
-        known = {*self._fixed, *self._virtual}
-        if known or revealed:
-            require_order(solver.network, [*solver.network.parents, *virtual_parents], known.union(revealed))
-        self.policies: list[Policy] = []
-        _, (self.total,) = self._expectations(self._backward_induction(known.union(revealed)), known, ())
+        # A finding that fixes no variable is a virtual node: an observed child of the variables that it names.
+        soft = [finding for finding in self.evidence.findings if not Evidence((finding,)).fixed()]
+        virtual = dict(enumerate(soft, len(variables)))
+        virtual_parents = [Evidence((finding,)).variables() for finding in soft]
+        self._findings = {v: Is(v, frozenset((state,))) for v, state in self._fixed.items()} | virtual
+        if known := [*self._findings, *revealed]:
+            require_order(solver.network, [*solver.network.parents, *virtual_parents], known)
+        self._parents = [*self._base.parents, *virtual_parents]
+        self._children = graph.reverse(self._parents)
+        # What is known grows in stages: the findings, what is revealed, and then each decision with its parents.
+        news = [
+            [*self._findings],
+            revealed,
+            *((decision, *solver.network.parents[decision]) for decision in solver.order),
+        ]
+        self._known_at = {variable: stage for stage in reversed(range(len(news))) for variable in news[stage]}
+        self._informed_at = first_reached(self._parents, news)  # when it, or a descendant, is first known
+        self.policies, self.total = self._backward_induction()
 
     @cached_property
     def network(self) -> Network:
@@ -136,7 +142,7 @@ class Strategy:
 
     def influenced(self) -> set[int]:
         """The open decisions, and all that they could influence."""
-        return graph.ancestors(self._children, self.open)
+        return graph.ancestors(graph.reverse(self._base.parents), self.open)
 
     def _without_policies(self, evidence: Evidence) -> tuple[Network, Evidence]:
         """The network in which no decision has parents: one that is made is certain, and the others are uniform."""
@@ -166,12 +172,10 @@ class Strategy:
         """The network with some utilities as chance variables, each certain of its value given its parents."""
         cpds = list(network.cpds)
         for utility in utilities:
-            cpd, variable = self._solver.network.cpds[utility], self._variables[utility]
+            cpd, name = self._solver.network.cpds[utility], self._variables[utility].name
             values = sorted({row[0] for row in cpd.rows})
             if len(values) * len(cpd.rows) > limits.TABLE_ENTRIES:
-                message = (
-                    f"the distribution of `{variable.name}` needs over the limit of {limits.TABLE_ENTRIES:,} entries"
-                )
+                message = f"the distribution of `{name}` needs over the limit of {limits.TABLE_ENTRIES:,} entries"
                 raise LimitError("table-size", message, "split it into several utilities, which add up")
             rows = {value: self._certain(state, len(values)) for state, value in enumerate(values)}
             cpds[utility] = cpd.with_rows([rows[row[0]] for row in cpd.rows])
@@ -179,11 +183,9 @@ class Strategy:
 
     def _require_known(self, observed: Sequence[int]) -> None:
         """Refuses what cannot be known before the open decisions, since one of them could influence it."""
-        for variable in sorted(graph.ancestors(self._base.parents, observed)):
-            if self._variables[variable].continuous:
-                message = (
-                    f"`{self._variables[variable].name}` is continuous, so the decisions cannot take it into account"
-                )
+        for each in map(self._variables.__getitem__, sorted(graph.ancestors(self._base.parents, observed))):
+            if each.continuous:
+                message = f"`{each.name}` is continuous, so the decisions cannot take it into account"
                 raise InputError("continuous", message, "give it states or `bins`, or leave it out of what is known")
         for variable in filter(self.influenced().__contains__, observed):
             name, above = self._variables[variable].name, graph.ancestors(self._base.parents, [variable])
@@ -194,49 +196,62 @@ class Strategy:
             message = f"`{name}` cannot be known yet: it depends on {causes}, still to be decided"
             raise InputError("open-decision", message, f"add the choice of {causes} to the evidence")
 
-    def _backward_induction(self, known: set[int]) -> list[Utility]:
-        """Finds the policies, and returns terms whose expected sum is the total and that no open decision changes."""
-        diagram, sizes = self._solver.network, self._variables.sizes
-        news = {}  # what first becomes known at each decision
-        for decision in self._solver.order:
-            news[decision] = {decision, *diagram.parents[decision]} - known
-            known |= news[decision]
-        terms = self._solver.utilities
-        for decision in reversed(self._solver.order):
-            if decision not in self._fixed:
-                below = graph.ancestors(self._children, [decision])
-                changed = [term for term in terms if not below.isdisjoint(term.scope)]
-                given, amounts = self._expectations(changed, known, (decision,))
-                options = [amounts[row : row + sizes[decision]] for row in range(0, len(amounts), sizes[decision])]
-                choices = list(map(_best, options))
-                self.policies.insert(0, Policy(decision, given, choices, list(options)))
-                best = Utility(given, [row[choice] for row, choice in zip(options, choices, strict=True)])
-                terms = [*(term for term in terms if below.isdisjoint(term.scope)), best]
-            known -= news[decision]
-        return terms
+    def _backward_induction(self) -> tuple[list[Policy], Amount]:
+        """The policies and the expected total. Each term waits in the bucket of the last decision that changes it."""
+        turns = first_reached(self._children, ([decision] for decision in reversed(self.open)))
+        buckets: list[list[Utility]] = [[] for _ in range(len(self.open) + 1)]  # no decision changes those in the last
+        policies = []
+
+        def place(term: Utility) -> None:
+            buckets[min((turns[v] for v in term.scope if v in turns), default=-1)].append(term)
+
+        for term in self._solver.utilities:
+            place(term)
+        for decision, terms in zip(reversed(self.open), buckets, strict=False):
+            given, amounts = self._expectations(terms, self._known_at[decision], (decision,))
+            size = self._variables.sizes[decision]
+            options = [amounts[row : row + size] for row in range(0, len(amounts), size)]
+            choices = list(map(_best, options))
+            policies.append(Policy(decision, given, choices, options))
+            place(Utility(given, [row[choice] for row, choice in zip(options, choices, strict=True)]))
+        _, (total,) = self._expectations(buckets[-1], 0, ())
+        return policies[::-1], total
+
+    def _requisite(self, scope: set[int], stage: int) -> tuple[set[int], set[int]]:
+        """The requisite observations and the requisite CPDs (Shachter, 1998) of some variables at a stage.
+
+        It searches the moral graph of the ancestors, and stops at what is known, so it never visits the rest.
+        """
+        observations, cpds, reached, pending = set(), set(), set(scope), list(scope)
+        for variable in pending:
+            if self._known_at.get(variable, inf) <= stage:
+                observations.add(variable)
+                continue
+            informed = [child for child in self._children[variable] if self._informed_at.get(child, inf) <= stage]
+            cpds.update([variable, *informed])
+            fresh = {member for child in (variable, *informed) for member in (child, *self._parents[child])} - reached
+            reached |= fresh
+            pending += fresh
+        return observations, cpds
 
     def _expectations(
-        self, terms: Sequence[Utility], known: set[int], deciding: tuple[int, ...]
+        self, terms: Sequence[Utility], stage: int, deciding: tuple[int, ...]
     ) -> tuple[tuple[int, ...], list[Amount]]:
-        """The requisite observations among those `known`, and the terms' expected sum given them and `deciding`."""
-        scopes = {variable for term in terms for variable in term.scope}
-        reached = d_connected(self._graph, scopes, known) | scopes
-        requisite = reached & known
-        given = tuple(sorted(requisite.difference(self._fixed, self._virtual, deciding)))
+        """The requisite observations at a stage, and the terms' expected sum given them and `deciding`."""
+        observations, needed = self._requisite({variable for term in terms for variable in term.scope}, stage)
+        given = tuple(sorted(v for v in observations if v not in self._findings and v not in deciding))
         keep, sizes = (*given, *deciding), self._variables.sizes
         if (count := prod(sizes[variable] for variable in keep)) > limits.POLICY_ENTRIES:
             names = [f"`{self._variables[variable].name}`" for variable in keep]
             message = f"the policy for {names[-1]} would have more than the limit of {limits.POLICY_ENTRIES:,} entries"
             raise LimitError("table-size", message, f"it turns on {listing(names[:-1])}; let it observe fewer")
 
-        # An observation that has no hidden parent within reach is only a condition, and the past behind it is cut off.
-        parents, cpds, hidden = list(self._base.parents), list(self._base.cpds), reached - known
-        for variable in requisite.difference(self._virtual):
-            if hidden.isdisjoint(parents[variable]):
-                parents[variable], cpds[variable] = (), Table([(self._one,) * sizes[variable]])
-        findings = [Is(v, frozenset((self._fixed[v],))) for v in sorted(requisite & self._fixed.keys())]
-        others = [self._virtual[node].findings[0] for node in sorted(requisite & self._virtual.keys())]
-        scenario = Scenario(self._base.replace(parents=parents, cpds=cpds), Evidence((*findings, *others)), {})
+        # An observation whose own CPD is not requisite is only a condition, and the past behind it is cut off.
+        parents, cpds = list(self._base.parents), list(self._base.cpds)
+        for variable in observations - needed:
+            parents[variable], cpds[variable] = (), Table([(self._one,) * sizes[variable]])
+        findings = tuple(self._findings[node] for node in sorted(observations) if node in self._findings)
+        scenario = Scenario(self._base.replace(parents=parents, cpds=cpds), Evidence(findings), {})
 
         sums: list[Amount] = []
         axes = tuple(variable for variable in keep if sizes[variable] > 1)

@@ -1,7 +1,6 @@
 """What the arcs of an influence diagram say of its decisions: their order, and what is known at each."""
 
-from collections.abc import Collection
-from itertools import combinations, pairwise
+from collections.abc import Collection, Iterable
 
 from bayescli import graph
 from bayescli.dseparation import d_connected
@@ -12,6 +11,18 @@ from bayescli.model.network import Definition, Parents
 def decisions_in_order(diagram: Definition) -> list[int]:
     """The decisions, each after those from which a path leads to it."""
     return [variable for variable in diagram.topological_order() if diagram.variables[variable].role == "decision"]
+
+
+def first_reached(arcs: graph.Graph, groups: Iterable[Iterable[int]]) -> dict[int, int]:
+    """For each node that the arcs lead to from some groups of nodes, the index of the first such group."""
+    found: dict[int, int] = {}
+    for index, group in enumerate(groups):
+        pending = list(group)
+        for node in pending:
+            if node not in found:
+                found[node] = index
+                pending += arcs[node]
+    return found
 
 
 def without_forgetting(diagram: Definition) -> list[Parents]:
@@ -29,20 +40,18 @@ def require_order(diagram: Definition, parents: graph.Graph, known: Collection[i
     It cannot if both are made on the same observations, or if all that one would learn from the other is d-separated
     from its utilities. `parents` is the diagram's graph, perhaps with more nodes, and `known` is known from the start.
     """
-    variables = diagram.variables
-    decisions = decisions_in_order(diagram)
-    if all(earlier in graph.ancestors(diagram.parents, [later]) for earlier, later in pairwise(decisions)):
+    variables, decisions, children = diagram.variables, decisions_in_order(diagram), graph.reverse(parents)
+    leads_to = first_reached(parents, ([decision] for decision in decisions))
+    if all(turn in map(leads_to.get, children[earlier]) for turn, earlier in enumerate(decisions[:-1], 1)):
         return
-    children, remembered = graph.reverse(parents), without_forgetting(diagram)
+    remembered, utilities = without_forgetting(diagram), set(variables.with_role("utility"))
     seen = {decision: {decision, *remembered[decision], *known} for decision in decisions}
-    bearing: dict[int, set[int]] = {}  # the variables that could bear on each choice
-    for decision in decisions:
-        utilities = graph.ancestors(children, [decision]).intersection(variables.with_role("utility"))
-        bearing[decision] = set() if decision in known else d_connected(parents, utilities, seen[decision])
-    for first, second in combinations(decisions, 2):
-        if first in remembered[second] or (seen[first] ^ seen[second]).issubset(decisions):
-            continue
-        if bearing[first] & (seen[second] - seen[first]) or bearing[second] & (seen[first] - seen[second]):
-            one, other = variables[first].name, variables[second].name
-            message = f"the arcs do not say whether `{one}` or `{other}` is decided first, and that could matter"
-            raise InputError("decision-order", message, f"add the arc `{one} -> {other}`, or `{other} -> {one}`")
+    observers = graph.reverse([list(seen.get(variable, ())) for variable in range(len(parents))])
+    for first in (decision for decision in decisions if decision not in known):
+        bearing = d_connected(parents, graph.ancestors(children, [first]) & utilities, seen[first], children)
+        for second in sorted({each for variable in bearing - seen[first] for each in observers[variable]}):
+            if first not in seen[second] and not (seen[first] ^ seen[second]).issubset(decisions):
+                one, other = (variables[each].name for each in decisions if each in (first, second))
+                message = f"the arcs do not say whether `{one}` or `{other}` is decided first, and that could matter"
+                remedy = f"add the arc `{one} -> {other}`, or `{other} -> {one}`"
+                raise InputError("decision-order", message, remedy)

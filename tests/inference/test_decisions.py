@@ -344,3 +344,18 @@ def test_continuous_evidence_is_refused_by_name():
 def test_too_many_decisions_are_refused():
     with pytest.raises(LimitError, match="1,001 decisions"):
         bayescli.from_dict({"variables": {f"D{i}": {"type": "decision"} for i in range(1001)}})
+
+
+def test_a_stage_costs_the_same_however_many_come_before(monkeypatch):
+    from bayescli.inference.factors import Factors
+
+    mapping = {"variables": {}, "arcs": [], "cpts": {}, "utilities": {}}
+    for t in range(300):
+        mapping["variables"] |= {f"W{t}": None, f"R{t}": {"type": "decision"}, f"G{t}": {"type": "utility"}}
+        mapping["arcs"] += [f"W{t} -> R{t}", f"W{t}, R{t} -> G{t}", *([f"R{t - 1} -> W{t}"] if t else [])]
+        mapping["cpts"][f"W{t}"] = {f"R{t - 1}": 0, "else": 0.5} if t else 0.5
+        mapping["utilities"][f"G{t}"] = {f"R{t}": -3, f"~R{t}, W{t}": -2, "else": 0}
+    counts, problem = [], Factors.problem
+    monkeypatch.setattr(Factors, "problem", lambda self: counts.append(len(self.factors)) or problem(self))
+    assert bayescli.from_dict(mapping).query("MEU()") == pytest.approx(-300)  # a repair never pays
+    assert max(counts) < 10
