@@ -1,7 +1,7 @@
-"""Prints random jobs for a network as JSON: draw_jobs.py NET SEED COUNT.
+"""Prints random jobs for a network as JSON: draw_jobs.py NET SEED COUNT [half].
 
-A job is a target, and evidence on a tenth of the variables. The evidence lies on leaves, and comes from one forward
-sample so that it is possible.
+A job is a target, and evidence on a tenth of the variables, all of them leaves; or on any half of them. The evidence
+comes from one forward sample, so that it is possible.
 """
 
 import json
@@ -40,7 +40,10 @@ for _ in range(int(sys.argv[3])):
             case = case * len(nodes[parent].states) + drawn[parent]
         size = len(states)
         drawn[name] = random.choices(range(size), entries[case * size : (case + 1) * size])[0]
-    observed = random.sample(leaves, min(len(leaves), max(1, len(nodes) // 10)))
+    if sys.argv[4:] == ["half"]:
+        observed = random.sample(order, len(order) // 2)
+    else:
+        observed = random.sample(leaves, min(len(leaves), max(1, len(nodes) // 10)))
     target = random.choice([name for name in order if name not in observed])
     jobs.append({"target": target, "evidence": {name: nodes[name].states[drawn[name]] for name in observed}})
 print(json.dumps(jobs))

@@ -45,11 +45,14 @@ def whole_process(path, kind, job, jobs_file, options):
 
 
 def in_process(path, kind, jobs, jobs_file, options):
-    """The median seconds for a job, over different evidence each time, with the model loaded."""
+    """The median seconds for a job, over different evidence each time, with the model loaded.
+
+    Ours is timed twice: in a bare interpreter, and with numpy imported beforehand, as pyAgrum has it.
+    """
     found = []
-    for name in ("bayes", "pyagrum"):
+    for name, *extra in (["bayes"], ["bayes", "numpy"], ["pyagrum"]):
         jobs_file.write_text(json.dumps(jobs))
-        timing = run(contender(name, path, kind, jobs_file), options.cutoff, keep_partial=True)
+        timing = run(contender(name, path, kind, jobs_file, *extra), options.cutoff, keep_partial=True)
         seconds = [float(line[8:]) for line in timing.output.splitlines() if line.startswith("seconds\t")]
         jobs = jobs[: len(seconds)] or jobs
         found.append(seconds or ([options.cutoff] if timing.seconds >= options.cutoff else []))
@@ -58,9 +61,10 @@ def in_process(path, kind, jobs, jobs_file, options):
 
 def measure(name, kind, folder, options, ratios):
     path, jobs_file = unpacked(name, folder), folder / "jobs.json"
-    jobs = json.loads(run([sys.executable, HERE / "draw_jobs.py", path, f"{options.seed} {name}", 40]).output)
+    drawn = run([sys.executable, HERE / "draw_jobs.py", path, f"{options.seed} {name}", 40, options.evidence])
+    jobs = json.loads(drawn.output)
     (seconds, megabytes), *peers = whole_process(path, kind, jobs[0], jobs_file, options)
-    ours, theirs = in_process(path, kind, jobs, jobs_file, options)
+    ours, with_numpy, theirs = in_process(path, kind, jobs, jobs_file, options)
     row = [name, seconds * 1000, megabytes]
     for peer, timing in zip(options.peers, peers, strict=True):
         row += [timing[0] * 1000, timing[1], timing[0] / seconds] if timing else ["failed", "", ""]
@@ -68,7 +72,8 @@ def measure(name, kind, folder, options, ratios):
             ratios.setdefault(f"{kind}, whole process, {peer}", {})[name] = timing[0] / seconds
     if theirs:
         ratios.setdefault(f"{kind}, in process, pyagrum", {})[name] = theirs / ours
-    return [*row, ours * 1000, *([theirs * 1000, theirs / ours] if theirs else ["failed", ""])]
+        ratios.setdefault(f"{kind}, in process with numpy, pyagrum", {})[name] = theirs / with_numpy
+    return [*row, ours * 1000, *([theirs * 1000, theirs / ours, theirs / with_numpy] if theirs else ["failed", "", ""])]
 
 
 def main():
@@ -77,6 +82,7 @@ def main():
     parser.add_argument("--seed", default=os.urandom(2).hex())
     parser.add_argument("--peers", nargs="+", default=["pyagrum", "pgmpy"])
     parser.add_argument("--jobs", nargs="+", default=JOBS, choices=JOBS)
+    parser.add_argument("--evidence", default="leaves", choices=("leaves", "half"))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cutoff", type=float, default=30)
     parser.add_argument("--chart", type=Path, help="write the whole-process ratios against pyAgrum here, as SVG")
@@ -88,7 +94,7 @@ def main():
         for kind in options.jobs:
             print(f"\n{kind}, seed {options.seed}\n")
             rows = (measure(name, kind, Path(folder), options, ratios) for name in names)
-            print_table([*columns, "loaded: ms", "pyagrum ms", "ratio"], rows)
+            print_table([*columns, "loaded: ms", "pyagrum ms", "ratio", "with numpy"], rows)
     print("", *(f"- {label}: {summary(list(found.values()))}" for label, found in ratios.items()), sep="\n")
     if options.chart:
         from chart import ratio_chart

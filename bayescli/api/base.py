@@ -17,6 +17,7 @@ from bayescli.inference.answers import read_evidence, read_variables, revised, s
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.solver import Solver
 from bayescli.language.words import format_name, format_state, quote
+from bayescli.model.events import Is
 from bayescli.model.network import Definition, Diagram, Partial
 from bayescli.model.questions import NO_EVIDENCE, Evidence
 from bayescli.tuples import NamedTuple
@@ -149,10 +150,25 @@ class ModelBase:
         return unobserved(self.definition, evidence) if names is None else self._indices(names)
 
     def _evidence(self, findings: Findings) -> Evidence:
+        if not self.definition.applied.evidence and (plain := _plain_findings(findings, self.definition)):
+            return plain
         evidence = NO_EVIDENCE
         for source in [*map(Source, self.definition.applied.evidence), *finding_sources(findings)]:
             evidence = evidence.joined(read_evidence(self.definition, source))
         return revised(self.definition, evidence)
+
+
+def _plain_findings(findings: Findings, definition: Definition) -> Evidence | None:
+    """Evidence that needs no parser: none at all, or a dict of variables and states just as the model spells them."""
+    if not isinstance(findings, dict):
+        return NO_EVIDENCE if isinstance(findings, str) and not findings else None
+    variables, observed = definition.variables, []
+    for name, value in findings.items():
+        index = variables.names.exact.get(name)
+        if index is None or not isinstance(value, str) or value not in variables[index].states:
+            return None
+        observed.append(Is(index, frozenset((variables[index].states.index(value),))))
+    return Evidence(tuple(observed))
 
 
 def note_ties(solver: Solver, listener: Listener) -> None:

@@ -41,6 +41,12 @@ def _plain(value: Value, exact: bool) -> PlainValue:
     return (narrow(value.low), narrow(value.high)) if isinstance(value, Bounds) else narrow(value)
 
 
+def _named_rows(table: JointTable, definition: Definition) -> Iterator[tuple[tuple[str, ...], PlainValue]]:
+    states = [definition.variables[variable].states for variable in table.variables]
+    for assignment, value in table.rows:
+        yield tuple(map(tuple.__getitem__, states, assignment)), _plain(value, definition.exact)
+
+
 class ProbabilityTable:
     """Rows of `(states, probability)`. They are worked out as they are read, so there may be any number."""
 
@@ -54,10 +60,7 @@ class ProbabilityTable:
         return self._unread.pop() if self._unread else self._compute()
 
     def __iter__(self) -> Iterator[tuple[tuple[str, ...], PlainValue]]:
-        table = self.indexed()
-        states = [self._definition.variables[variable].states for variable in table.variables]
-        for assignment, value in table.rows:
-            yield tuple(map(tuple.__getitem__, states, assignment)), _plain(value, self._definition.exact)
+        return _named_rows(self.indexed(), self._definition)
 
     def __repr__(self) -> str:
         rows = [f"  {row}" for row in islice(self, 21)]
@@ -148,8 +151,8 @@ class QuestionMethods(ModelBase):
         inquiry = self.inquiry(evidence, samples=samples, seed=seed)
         result = inquiry.answer(query)
         if isinstance(result, JointTable):
-            table = ProbabilityTable(inquiry.solver.network, lambda: result)
-            return {states if len(states) > 1 else states[0]: value for states, value in table}
+            rows = _named_rows(result, inquiry.solver.network)
+            return {states if len(states) > 1 else states[0]: value for states, value in rows}
         return result if isinstance(result, bool) else _plain(result, self.definition.exact)
 
     def marginals(

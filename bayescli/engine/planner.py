@@ -1,12 +1,13 @@
 """From a problem to a plan and a kernel, with as little planning as the predicted run time warrants.
 
-The first try is a min-weight order on the problem as it stands, which settles most queries. If that order would take
-longer to run than to improve, the problem is pruned and better orders are searched for.
+The first try is a min-weight order on what the evidence leaves connected to the question, which settles most queries.
+If that order would take longer to run than to improve, domains are pruned and better orders are searched for.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Sequence
+from itertools import chain
 from math import inf, prod
 from typing import Any
 
@@ -19,6 +20,7 @@ from bayescli.tuples import NamedTuple
 
 ARRAY_SECONDS = 1e-9  # for each entry of an order's cost
 _ARRAY_STEP_SECONDS = 3e-6  # that a step takes longer on numpy than on lists, however small it is
+_WORTH_CUTTING = 8  # factors
 _GIVE_UP = 1e60  # entries
 _CACHED_TABLES = 200_000  # over all the plans that are kept for reuse
 
@@ -43,6 +45,14 @@ class Prepared(NamedTuple):
     cost: float  # entries, for all passes
 
 
+def _may_fall_apart(problem: Problem) -> bool:
+    """Whether relevance pruning could pay at once. Evidence cuts a problem where several factors share it."""
+    if len(problem.factors) < _WORTH_CUTTING:
+        return False
+    mentions = chain.from_iterable([factor.scope for factor in problem.factors])
+    return sum(map(problem.fixed.__contains__, mentions)) > len(problem.fixed)
+
+
 class Planner:
     """Makes plans, and keeps them for later problems of the same shape. With `exact`, they will run on Fractions."""
 
@@ -60,10 +70,15 @@ class Planner:
             last_problem, last_goal, prepared = self._last
             if last_problem is problem and last_goal == goal:
                 return prepared
-        plan, cost = self._plan(problem, goal, search=False)
-        prepared = Prepared(plan, problem.factors, Restriction(problem.fixed), cost)
+        relevant = problem
+        if goal.up_to_scale is not None and _may_fall_apart(problem):
+            from bayescli.engine.pruning import prune_irrelevant
+
+            relevant = problem._replace(factors=prune_irrelevant(problem, goal.up_to_scale))
+        plan, cost = self._plan(relevant, goal, search=False)
+        prepared = Prepared(plan, relevant.factors, Restriction(problem.fixed), cost)
         if plan is None:
-            prepared = self._prune_and_search(problem, goal)
+            prepared = self._prune_and_search(relevant, goal)
         self._last = problem, goal, prepared
         return prepared
 
@@ -99,7 +114,7 @@ class Planner:
             return Prepared(None, problem.factors, None, 0)
         factors = problem.factors
         if goal.up_to_scale is not None:
-            factors = prune_irrelevant(problem, restriction, goal.up_to_scale)
+            factors = prune_irrelevant(problem._replace(fixed=restriction.fixed), goal.up_to_scale)
         pruned = Problem(factors, restriction.domain_sizes(problem.sizes), restriction.fixed, problem.auxiliary)
         plan, cost = self._plan(pruned, goal, search=True)
         return Prepared(plan, factors, restriction, cost)

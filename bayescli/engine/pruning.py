@@ -1,48 +1,112 @@
-"""Domain pruning and relevance pruning, which shrink a problem before it is planned in earnest."""
+"""Domain pruning and relevance pruning, which shrink a problem before it is planned in earnest.
+
+A factor's support is held as the bits of an integer, so that all the entries with one state are tested or cleared in
+one operation.
+"""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from bayescli.engine.problem import Factor, Problem, Restriction, Shape
-from bayescli.graph import connected_groups
+
+
+class Constraints:
+    """The zeros of a problem as constraints: which entries and which states are still possible."""
+
+    def __init__(self, problem: Problem) -> None:
+        fixed = problem.fixed
+        self.support: dict[Factor, int] = {}  # of each factor that has a zero where it agrees with the fixed variables
+        self.holders: dict[int, list[tuple[Factor, int, int]]] = {}  # with the variable's stride and mask in each
+        for factor in filter(Factor.has_zeros, problem.factors):
+            agreeing, free = (1 << len(factor.values)) - 1, []
+            for variable, (stride, mask) in zip(factor.scope, _first_state_masks(factor.shape), strict=True):
+                if variable in fixed:
+                    agreeing &= mask << stride * fixed[variable]
+                else:
+                    free.append((variable, (factor, stride, mask)))
+            if (support := factor.support() & agreeing) != agreeing:
+                self.support[factor] = support
+                for variable, holder in free:
+                    self.holders.setdefault(variable, []).append(holder)
+        self.domains = {variable: tuple(range(problem.sizes[variable])) for variable in self.holders}
+
+    def propagate(self, factors: Iterable[Factor]) -> bool:
+        """Arc consistency (AC-3), from these factors on. Returns whether every factor still has a possible entry.
+
+        A state goes when some factor has only zeros for it. Its entries in the other factors then count as zeros,
+        which may rule out more.
+        """
+        queue = deque(factors)
+        queued = set(queue)
+        while queue:
+            factor = queue.popleft()
+            if not (bits := self.support[factor]):
+                return False
+            for variable, (stride, mask) in zip(factor.scope, _first_state_masks(factor.shape), strict=True):
+                domain = self.domains.get(variable, ())
+                if len(domain) > 1 and (lost := [state for state in domain if not bits >> stride * state & mask]):
+                    woken = [other for other in self.rule_out(variable, lost) if other not in queued]
+                    queue += woken
+                    queued.update(woken)
+            queued.remove(factor)
+        return True
+
+    def rule_out(self, variable: int, states: Collection[int]) -> list[Factor]:
+        """Takes some states from a variable's domain, and returns the factors that lose entries by it."""
+        self.domains[variable] = tuple([state for state in self.domains[variable] if state not in states])
+        changed = []
+        for factor, stride, mask in self.holders[variable]:
+            if lost := self.support[factor] & sum([mask << stride * state for state in states]):
+                self.support[factor] ^= lost
+                changed.append(factor)
+        return changed
 
 
 def prune_domains(problem: Problem) -> Restriction | None:
-    """Domain pruning by arc consistency (AC-3): the states that the zeros leave possible, or None if there are none.
-
-    A state goes when some factor has only zeros for it. Its entries in the other factors then count as zeros, which
-    may rule out more. A factor's support is held as the bits of an integer, so that all the entries with one state are
-    tested or cleared in one operation.
-    """
-    support = {factor: factor.support() for factor in problem.factors if factor.has_zeros()}
-    holders: dict[int, list[tuple[Factor, int, int]]] = {}
-    for factor in support:
-        for variable, (stride, mask) in zip(factor.scope, _first_state_masks(factor.shape), strict=True):
-            if variable in problem.fixed:
-                support[factor] &= mask << stride * problem.fixed[variable]
-            else:
-                holders.setdefault(variable, []).append((factor, stride, mask))
-    domains = {variable: tuple(range(problem.sizes[variable])) for variable in holders}
-    queue, queued = deque(support), set(support)
-    while queue:
-        factor = queue.popleft()
-        if not (bits := support[factor]):
-            return None
-        for variable, (stride, mask) in zip(factor.scope, _first_state_masks(factor.shape), strict=True):
-            unsupported = [state for state in domains.get(variable, ()) if not bits >> stride * state & mask]
-            if not unsupported:
-                continue
-            domains[variable] = tuple([state for state in domains[variable] if state not in unsupported])
-            for other, its_stride, its_mask in holders[variable]:
-                lost = support[other] & sum([its_mask << its_stride * state for state in unsupported])
-                support[other] ^= lost
-                if lost and other not in queued:
-                    queued.add(other)
-                    queue.append(other)
-        queued.remove(factor)
+    """Domain pruning by arc consistency: the states that the zeros leave possible, or None if there are none."""
+    constraints = Constraints(problem)
+    if not constraints.propagate(constraints.support):
+        return None
+    domains = constraints.domains
     fixed = {**problem.fixed, **{variable: states[0] for variable, states in domains.items() if len(states) == 1}}
     return Restriction(fixed, {v: states for v, states in domains.items() if 1 < len(states) < problem.sizes[v]})
+
+
+def _finds_positive_term(problem: Problem) -> bool:
+    """Whether a greedy search finds an assignment at which no factor is zero. If it does not, there may still be one.
+
+    Each variable in turn takes its first possible state, and arc consistency follows.
+    """
+    constraints = Constraints(problem)
+    if not constraints.propagate(constraints.support):
+        return False
+    domains = constraints.domains
+    return all(len(domains[v]) == 1 or constraints.propagate(constraints.rule_out(v, domains[v][1:])) for v in domains)
+
+
+def prune_irrelevant(problem: Problem, variables: Iterable[int]) -> list[Factor]:
+    """Relevance pruning: the factors that the distribution of `variables` depends on.
+
+    Fixed variables cut the problem into connected components, and one without any of `variables` only scales the
+    answer. But a scale of 0 is impossible evidence, so its zeros stay unless a positive term is found.
+    """
+    holders: dict[int, list[Factor]] = {}
+    for factor in problem.factors:
+        for variable in factor.scope:
+            if variable not in problem.fixed:
+                holders.setdefault(variable, []).append(factor)
+    kept: set[Factor] = set()
+    pending = list(variables)
+    while pending:
+        for factor in holders.pop(pending.pop(), ()):
+            if factor not in kept:
+                kept.add(factor)
+                pending += factor.scope
+    doubtful = [factor for factor in problem.factors if factor not in kept and factor.has_zeros()]
+    if doubtful and not _finds_positive_term(problem._replace(factors=doubtful)):
+        kept.update(doubtful)
+    return [factor for factor in problem.factors if factor in kept]
 
 
 @lru_cache(maxsize=1024)
@@ -55,18 +119,3 @@ def _first_state_masks(shape: Shape) -> list[tuple[int, int]]:
         axes.insert(0, (stride, (1 << stride) - 1))
         stride *= size
     return axes
-
-
-def prune_irrelevant(problem: Problem, restriction: Restriction, variables: Collection[int]) -> list[Factor]:
-    """Relevance pruning: the factors that the distribution of `variables` depends on.
-
-    Fixed variables cut the problem into connected components, and one without any of `variables` only scales the
-    answer. It stays if it has zeros, as the scale might then be 0, which is to say that the evidence is impossible.
-    """
-    factors, wanted = problem.factors, set(variables)
-    scopes = [[v for v in factor.scope if v not in restriction.fixed] for factor in factors]
-    relevant: list[int] = []
-    for component in connected_groups(scopes):
-        if any(factors[index].has_zeros() or not wanted.isdisjoint(scopes[index]) for index in component):
-            relevant += component
-    return [factors[index] for index in sorted(relevant)]

@@ -70,8 +70,8 @@ _MORE_WORDS = rf"(?: (?!{_CONNECTIVE[4:]}|(?:in|is|if|given|independent)\b)\w{EV
 _SPACED_NAME, _SPACED_STATE = (rf"{first}(?i:{_MORE_WORDS})" for first in (NAME, STATE))
 # The word `not`, unless it is a variable's name, as in `not != a` and `not in {a, b}`.
 _NOT = r"""(?i)not(?:\s*(?=[(~¬"']|![^=])|\s+(?=\w)(?!in\s*\{))"""
-# The common case, `name` or `name=state` with few signs, in one match.
-_SIMPLE = r"(\w+)(?:=([\w.+-]+))?(?=[,)]|\s*\||\Z)"
+# The common case, in one match: a whole event that is `name`, `name=*`, or `name=state` with few signs.
+_SIMPLE = r"(\w+)(?:=([\w.+-]+|\*))?(?=[,)]|\s*\||\Z)"
 # Arithmetic, and the relation after it if there is one. That is optional so that a failure never backtracks.
 _RANGE_AHEAD = rf"(?:{NAME}|[+*/%]|\s+(?=[-+*/])|(?<=[-+*/])\s+)+(\s*[<>≤≥])?"
 # A name with no arithmetic after it.
@@ -191,6 +191,8 @@ class _Parser(Scanner):
 
     def event(self) -> Event:
         """An event, with `A ⇒ B` as `~A v B`."""
+        if found := self.match(_SIMPLE):
+            return self._simple(found)
         event = self._junction()
         if self.next in ("⇒", "⟹") and self.take(self.next):
             return _joined("or", [Connective("not", (event,), event.start, self.end), self._junction()])
@@ -272,8 +274,7 @@ class _Parser(Scanner):
     def _atom(self) -> Event:
         start = self.at
         if found := self.match(_SIMPLE):
-            name = Word(found[1], start, found.end(1))
-            return self._equality(name, "=", Word(found[2], *found.span(2))) if found[2] else self._bare(name)
+            return self._simple(found)
         # Some books write `+x` for x being true.
         if self.next == "+" and (found := self.match(rf"\+(?:{NAME})?")):
             return self._bare(Word(found[0], *found.span()))
@@ -296,6 +297,10 @@ class _Parser(Scanner):
             self.expect("}")
             return Atom(name, "in", tuple(states), start, self.end)
         return self._bare(name)
+
+    def _simple(self, found: re.Match[str]) -> Atom:
+        name = Word(found[1], *found.span(1))
+        return self._equality(name, "=", Word(found[2], *found.span(2))) if found[2] else self._bare(name)
 
     def _bare(self, name: Word) -> Atom:
         return Atom(name, "", (), name.start, name.end)

@@ -235,25 +235,12 @@ class Scope(NamedTuple):
         name, relation, words = node.name, node.relation, node.states
         index = self.variables.names.exact.get(name.text)
         if index is None:
-            if not relation and not name.quoted and name.text.lower() in ("true", "false"):
-                return TRUE if name.text.lower() == "true" else FALSE
-            stem = name.text[:-1] if name.text.endswith(COMPLEMENTS) else ""
-            if not relation and stem and self.variables.names.find(name.text) is None:
-                from bayescli.model.shorthand import refuse_negated_product
-
-                refuse_negated_product(name._replace(text=stem), self.variables)
-                plain = self._atom(node._replace(name=name._replace(text=stem, end=name.end - 1)), False)
-                return negate(plain, self.variables.sizes)
-            if not relation and self.variables.names.find(name.text) is None:
-                reading = self._shorthand(name, bare=True)
-                if reading and reading.state is not None:
-                    return Is(reading.variable, frozenset((reading.state,)))
-                if not name.quoted and (factors := self.variables.run_together(name.text)):
-                    return conjunction([self._atom(node._replace(name=name._replace(text=f)), False) for f in factors])
-                if not name.quoted and (spaced := re.sub("(?<=.)([≤≥≠])", r" \1", name.text)) != name.text:
-                    return self.event(parse_event(" " * name.start + re.sub("([≤≥≠])", r"\1 ", spaced)))
+            if not relation and (event := self._bare_word(node)) is not None:
+                return event
             index = self.variable(name)
         variable = self.variables[index]
+        if relation == "=" and (state := variable.domain.names.exact.get(words[0].text)) is not None:
+            return Is(index, frozenset((state,)))
         if variable.continuous:
             if points and relation == "=":
                 return Threshold(index, "=", self._point(words[0]))
@@ -277,6 +264,27 @@ class Scope(NamedTuple):
             remedy = f"name one, as in `{example}`; the states are {listing(variable.states)}"
             raise InputError("missing-state", f"`{variable.name}` needs a state here", remedy, node.start, node.end)
         return Is(index, frozenset((variable.true_state,)))
+
+    def _bare_word(self, node: syntax.Atom) -> Event | None:
+        """The event that a word means if it is no variable: `true`, the complement `A'`, a state, `AB`, or `X≤3`."""
+        name = node.name
+        if not name.quoted and name.text.lower() in ("true", "false"):
+            return TRUE if name.text.lower() == "true" else FALSE
+        if self.variables.names.find(name.text) is not None:
+            return None
+        if name.text.endswith(COMPLEMENTS) and (stem := name.text[:-1]):
+            from bayescli.model.shorthand import refuse_negated_product
+
+            refuse_negated_product(name._replace(text=stem), self.variables)
+            plain = self._atom(node._replace(name=name._replace(text=stem, end=name.end - 1)), False)
+            return negate(plain, self.variables.sizes)
+        if (reading := self._shorthand(name, bare=True)) and reading.state is not None:
+            return Is(reading.variable, frozenset((reading.state,)))
+        if not name.quoted and (factors := self.variables.run_together(name.text)):
+            return conjunction([self._atom(node._replace(name=name._replace(text=f)), False) for f in factors])
+        if not name.quoted and (spaced := re.sub("(?<=.)([≤≥≠])", r" \1", name.text)) != name.text:
+            return self.event(parse_event(" " * name.start + re.sub("([≤≥≠])", r"\1 ", spaced)))
+        return None
 
     def truth_or_variable(self, index: int, word: syntax.Word) -> tuple[str, str] | None:
         """A message and a remedy, if the Y of `X=Y` is both a variable and short for yes.

@@ -1,14 +1,14 @@
+import sys
+
 from driver import drive
 
 import bayescli
 
-
-def spelt(evidence):
-    return ", ".join(f"{name}={state}" for name, state in evidence.items())
-
+if sys.argv[4:] == ["numpy"]:  # as it is in a notebook, and in any process that has pyAgrum
+    import numpy  # noqa: F401
 
 drive(
     bayescli.load,
-    lambda model, target, evidence: model.query(f"P({target}=* | {spelt(evidence)})"),
-    lambda model, evidence: model.marginals(spelt(evidence)),
+    lambda model, target, evidence: model.query(f"P({target}=*)", evidence),
+    lambda model, evidence: model.marginals(evidence),
 )

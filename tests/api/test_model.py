@@ -237,3 +237,12 @@ def test_using_the_package_changes_nothing_in_the_process(folder):
     """
     done = subprocess.run([sys.executable, "-W", "ignore", "-c", program], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_a_dict_of_findings_means_the_same_however_it_is_spelt():
+    cpts = {"A": [0.2, 0.8], "B": {"A=x": 0.9, 'A="y z"': 0.3}}
+    model = bayescli.from_dict({"variables": {"A": ["x", "y z"], "B": ""}, "arcs": ["A -> B"], "cpts": cpts})
+    for findings in ({"B": "true"}, {"b": "yes"}, {"B": True, "A": None}):
+        assert model.query("P(A=x)", findings) == pytest.approx(0.18 / (0.18 + 0.24))
+    assert model.query("P(B)", {"A": "y z"}) == pytest.approx(0.3)
+    assert model.query("P(B)", {}) == pytest.approx(0.42)
