@@ -21,7 +21,8 @@ JOBS = {
     "structure": ("Look at the graph", ("draw", "info", "independent", "blanket", "build")),
     "risks": ("Weigh risks and decisions", ("decide", "advise", "sensitivity", "compare", "report")),
     "cases": ("Work with data", ("learn", "fit", "evaluate", "predict", "track", "sample")),
-    "files": ("Files and set-up", ("example", "validate", "diff", "convert", "schema", "completion")),
+    "files": ("Check and convert files", ("validate", "diff", "convert")),
+    "start": ("Get started", ("example", "schema", "completion")),
 }
 COMMANDS = {name: module for module, (_, names) in JOBS.items() for name in names}
 

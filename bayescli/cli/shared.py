@@ -8,17 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
-from bayescli.api.base import read_findings_file
-from bayescli.api.questions import QuestionMethods
 from bayescli.cli.messages import PRINTER
 from bayescli.errors import Source
-from bayescli.formats import files
-from bayescli.model.network import Facts, Network
-from bayescli.render.output import Output
 from bayescli.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from bayescli.api.model import Model, ResourceKeywords
+    from bayescli.api.questions import QuestionMethods
+    from bayescli.render.output import Output
 
 
 class Shared(NamedTuple):
@@ -65,6 +62,10 @@ class Shared(NamedTuple):
 
     def load_for_questions(self, questions: Sequence[str] | None = ()) -> QuestionMethods:
         """The same, but a plain network comes without `Model`'s other jobs, which a small query has no time to load."""
+        from bayescli.api.questions import QuestionMethods
+        from bayescli.formats import files
+        from bayescli.model.network import Facts, Network
+
         if self.models is not None or self.settings or self.scenario is not None or self.steps is not None:
             return self.load(questions)
         definition = files.load(self.path, exact=self.exact)
@@ -90,6 +91,8 @@ class Shared(NamedTuple):
     @contextmanager
     def open_output(self, usual: str = "tsv") -> Iterator[Output]:
         """The same, for results. Without --format they are text on a terminal, and `usual` elsewhere."""
+        from bayescli.render.output import Output
+
         format = self.format or ("text" if self.to_terminal else usual)
         if self.output is None:
             yield Output(sys.stdout, format, self.exact)
@@ -106,4 +109,6 @@ class Shared(NamedTuple):
 
 
 def evidence_source(text: str) -> Source:
+    from bayescli.api.base import read_findings_file
+
     return read_findings_file(text[1:]) if text.startswith("@") else Source(text)

@@ -1,11 +1,10 @@
-"""The commands that check, compare, convert and supply files."""
+"""The commands that check, compare and convert network files."""
 
 import os
 import sys
 from collections.abc import Sequence
 from glob import glob
 
-from bayescli import bundled
 from bayescli.api.model import Model, adapted, from_source, validation
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
@@ -13,7 +12,6 @@ from bayescli.cli.messages import note, print_diagnostics
 from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import BayesError, Diagnostic, InputError, Source, listing, printable
-from bayescli.formats.destination import promised_format
 from bayescli.formats.export import FORMATS
 from bayescli.formats.files import read_source
 from bayescli.render.changes import format_text_diff, write_arc_changes, write_changes
@@ -30,7 +28,6 @@ def _expand_wildcards(words: Sequence[str]) -> list[str]:
 _PATHS = Parameter("paths", "NET...", convert=_expand_wildcards, required=True, multiple=True, file="input")
 _ARCS = Parameter("--arcs", help="Compare the graphs alone, up to equivalence.")
 _OUT = Parameter("out", convert=options.output_path, file="output")
-_SHELL = Parameter("shell", choices=("bash", "zsh", "fish"), required=True)
 
 
 @command(_PATHS, Parameter("--strict", help="Fail on any warning too."), SETTINGS, RESOURCES, OUTPUT)
@@ -169,61 +166,3 @@ def convert(shared: Shared, out: str | None = None) -> None:
         remedy = f"use a suffix, or --to, from {listing(FORMATS)}"
         raise InputError("usage", f"{shared.output} has no known suffix", remedy)
     shared.write_model(shared.load())
-
-
-@command(Parameter("name", completes="example"), options.FORMAT, options.output_file("yaml"))
-def example(shared: Shared, name: str | None = None) -> None:
-    """Print a bundled network, or list them.
-
-    Examples:
-      bayes example
-      bayes example home > home.yaml
-      bayes example asia | bayes query - "P(Lung | Dyspnoea)"
-    """
-    promised_format(shared.output, options.TABLES if name is None else ["yaml"])
-    with shared.open_output() as output:
-        if name is None:
-            output.table(["name", "description"], [(each, _description(each)) for each in bundled.example_names()])
-        else:
-            output.write(bundled.example_text(name))
-
-
-def _description(name: str) -> str:
-    from bayescli.formats.yaml_reader import read
-
-    return read(Source(bundled.example_text(name))).description.strip()
-
-
-@command(options.output_file("json"))
-def schema(shared: Shared) -> None:
-    """Print the JSON Schema of network files.
-
-    Examples:
-      bayes schema -o network.schema.json
-
-    Editors that use the YAML language server take it from a first line such as
-    `# yaml-language-server: $schema=network.schema.json`.
-    """
-    shared.write_bytes(bundled.schema_text().encode())
-
-
-@command(_SHELL, Parameter("line"), Parameter("word"))
-def completion(shared: Shared, shell: str, line: str | None = None, word: str = "") -> None:
-    """Print the script that gives a shell Tab completion.
-
-    Examples:
-      eval "$(bayes completion bash)"
-      eval "$(bayes completion zsh)"
-      bayes completion fish | source
-
-    Put the line for your shell in its start-up file. Commands, options, and a file's variables, states and parameters
-    are completed. LINE and WORD are for the scripts, which pass what has been typed.
-    """
-    if line is None:
-        from importlib.resources import files
-
-        sys.stdout.write(files("bayescli.cli.completion").joinpath(f"bayes.{shell}").read_text("utf-8"))
-    else:
-        from bayescli.cli.completion.shells import reply
-
-        print("\n".join(reply(shell, line, word)))

@@ -114,19 +114,18 @@ def with_network(name: str, path: str, arguments: list[str]) -> list[str]:
 
 
 def _run_other(state: ShellState, name: str, rest: str) -> int:
-    command = Subcommand(name)
     if with_network(name, "NET", ["..."])[0] == "NET":  # by habit, people name the file again
         rest = re.sub(rf"\A{re.escape(state.path)}(?:\s+|\Z)", "", rest)
     typed = [os.path.expanduser(w) if w.startswith("~/") else unquoted(w) for w in words(name, rest) if w]
     arguments = with_network(name, state.path, typed)
     try:
-        ctx = command.make_context(name, list(arguments), **bayes.context_settings)
+        ctx = Subcommand(name).make_context(name, list(arguments), **bayes.context_settings)
     except click.exceptions.Exit as stop:  # after --help
         return stop.exit_code
     except click.UsageError as error:  # its own text would show a command line, with NET
         raise InputError("usage", error.format_message(), f"`help {name}` shows what it takes; leave out NET") from None
     shared = Shared(inputs=state.files) if arguments == typed else _inherited(state, name)
-    return command.command.run(words_of(ctx), shared)
+    return find_command(name).run(words_of(ctx), shared)
 
 
 def _inherited(state: ShellState, name: str) -> Shared:
