@@ -6,7 +6,7 @@ Nothing here imports click, whose import is a third of a small answer's whole ti
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import Any, Literal
@@ -86,31 +86,40 @@ class Command(NamedTuple):
     def run(self, words: Words, inherited: Shared = Shared()) -> int:
         """Reads the values, guards the output and calls the function. The shell's commands inherit its options."""
         values: dict[str, Any] = {name: self.parameters[name].read(typed) for name, typed in words.items()}
-        inputs = list(inherited.inputs)
-        for name, value in values.items():
-            if self.parameters[name].file == "input":
-                inputs += value if self.parameters[name].multiple else [value]
-            elif self.parameters[name].file == "after @":
-                inputs += [text[1:] for text in value if text.startswith("@")]
+        inputs = [*inherited.inputs, *self._inputs(values)]
         if inputs.count("-") > 1:
             raise InputError("usage", "two inputs cannot both be on standard input", "put one in a file")
         for name, parameter in self.parameters.items():
-            if parameter.file == "output" and values.get(name) is not None:
-                values |= self._guard(values[name], parameter.formats, values, inputs)
+            if parameter.file == "output" and (path := values.get(name)) is not None:
+                if not values.get("force"):
+                    _spare(path, inputs)
+                values["format"] = self._format_of(path, parameter.formats, values.get("format")) or inherited.format
         shared = {name: values.pop(name) for name in Shared._fields if name in values}
         return self.function(inherited.with_options(inputs=inputs, **shared), **values) or 0
 
-    def _guard(self, path: str, formats: Sequence[str], values: Mapping[str, Any], inputs: list[str]) -> dict[str, str]:
-        """Refuses an output that is an input, or whose suffix is wrong. Gives the --format that the suffix implies."""
-        from bayescli.api.saving import choose_format, spare_inputs
+    def _inputs(self, values: Mapping[str, Any]) -> Iterator[str]:
+        """The files that these values name for reading, with `-` for standard input."""
+        for name, value in values.items():
+            if self.parameters[name].file == "input":
+                yield from value if self.parameters[name].multiple else [value]
+            elif self.parameters[name].file == "after @":
+                yield from (text[1:] for text in value if text.startswith("@"))
 
-        if not values.get("force"):
-            spare_inputs(path, inputs)
-            with suppress(OSError):
-                spare_inputs(path, [sys.stdin.fileno()])
+    def _format_of(self, path: str, formats: Sequence[str], asked: str | None) -> str | None:
+        """The suffix of an output chooses its format, and must not contradict the option that does so too."""
+        from bayescli.api.saving import choose_format
+
         chooser = self.parameters.get("format", Parameter("--format"))
-        format = choose_format(path, [*chooser.choices, *formats], values.get("format"), chooser.flags[0])
-        return {"format": format} if format else {}
+        return choose_format(path, [*chooser.choices, *formats], asked, chooser.flags[0])
+
+
+def _spare(path: str, inputs: Sequence[str]) -> None:
+    """Refuses an output that is one of the inputs, or the file on standard input."""
+    from bayescli.api.saving import spare_inputs
+
+    spare_inputs(path, inputs)
+    with suppress(OSError):
+        spare_inputs(path, [sys.stdin.fileno()])
 
 
 def command(*parameters: Parameter | list[Parameter]) -> Callable[[Callable[..., int | None]], Command]:

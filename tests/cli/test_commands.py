@@ -316,3 +316,17 @@ def test_writing_a_file_needs_no_click(folder):
 def test_a_diff_names_the_file_that_lacks_the_scenario(bayes, paths):
     scenario = bayescli.load("stall.yaml").scenarios[0]
     assert "in home.yaml, there is no scenario" in bayes("diff", *paths, "--scenario", scenario).err
+
+
+def test_an_option_is_written_alike_on_every_command():
+    seen = {}
+    for name in COMMANDS:
+        for option in find_command(name).parameters.values():
+            form = option.name, option.metavar, option.multiple, option.is_flag, option.file
+            assert all(seen.setdefault(flag, form) == form for flag in option.flags), (name, option.name)
+
+
+@pytest.mark.parametrize("option", ["--by D", "--experience 5", "--set p=1", "--scenario Today"])
+def test_naive_bayes_refuses_the_options_of_a_network(bayes, option):
+    result = bayes("fit", "-", "--naive", "B", *option.split(), stdin="B,D\ntrue,false\nfalse,true\n")
+    assert (result.status, option.split()[0] in result.err) == (2, True)

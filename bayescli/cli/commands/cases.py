@@ -129,8 +129,9 @@ def fit(shared: Shared, naive: str | None = None, **keywords: Any) -> int:
         )
     if naive is None:
         fitted = shared.load().fit(**keywords)
-    elif unusable := sorted(keywords.keys() & {"by", "experience"}) or (shared.scenario and ["scenario"]):
-        raise InputError("usage", f"--{unusable[0]} needs a --network, and --naive starts from none", "leave it out")
+    elif keywords.keys() & {"by", "experience"} or shared.settings or shared.scenario is not None:
+        remedy = "leave out --by, --experience, --set and --scenario, which are for --network"
+        raise InputError("usage", "--naive starts from no network", remedy)
     else:
         fitted = naive_bayes(target=naive, **keywords, **shared.resources)
     shared.write_model(fitted)

@@ -85,16 +85,7 @@ def _run_own(state: ShellState, name: str, rest: str) -> int:
     elif name == "retract":
         state.retract(rest)
     elif name == "set":
-        state.refresh()
-        network, first = state.network, re.split(r"\s*=", rest.lstrip("~"))[0]
-        if Names(list(network.parameters)).find(first) is None and network.variables.names.find(first) is not None:
-            raise InputError("usage", "`set` is for parameters", f"write `observe {rest}`, or `do {rest}`")
-        try:
-            # A comma starts another setting only if a name follows, so that 0,5 is met by the advice on numbers.
-            settings = options.read_settings(re.split(r",(?=[^,]*=)", rest))
-        except ValueError as error:
-            raise InputError("usage", f"`{rest}` is not a setting", str(error)) from None
-        state.set(settings)
+        state.set(_read_settings(state, rest))
     shown = [f"given {state.given}" if state.findings else "no evidence"]
     shown += [f"with {parameter}={value}" for parameter, value in state.settings.items()]
     if name == "evidence":
@@ -102,6 +93,18 @@ def _run_own(state: ShellState, name: str, rest: str) -> int:
     elif sys.stdin.isatty():
         note(", ".join(shown))
     return 0
+
+
+def _read_settings(state: ShellState, text: str) -> dict[str, str]:
+    state.refresh()
+    network, first = state.network, re.split(r"\s*=", text.lstrip("~"))[0]
+    if Names(list(network.parameters)).find(first) is None and network.variables.names.find(first) is not None:
+        raise InputError("usage", "`set` is for parameters", f"write `observe {text}`, or `do {text}`")
+    try:
+        # A comma starts another setting only if a name follows, so that 0,5 is met by the advice on numbers.
+        return options.read_settings(re.split(r",(?=[^,]*=)", text))
+    except ValueError as error:
+        raise InputError("usage", f"`{text}` is not a setting", str(error)) from None
 
 
 def with_network(name: str, path: str, arguments: list[str]) -> list[str]:

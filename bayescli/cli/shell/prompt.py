@@ -1,7 +1,7 @@
 """The keyboard side of the shell: editing, history and Tab."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import click
@@ -111,8 +111,10 @@ def complete(state: ShellState, line: str) -> list[Suggestion]:
         return names.for_event(state.network, rest)
     if name in OWN:
         begun = rest.rpartition(",")[2].lstrip()
+        if name == "set":
+            return names.for_setting(state.network, begun)
         choices = {"retract": map(format_name, state.retractable()), "help": OTHERS}.get(name, [])
-        return names.for_setting(state.network, begun) if name == "set" else names.matching(begun, _plain(choices))
+        return names.matching(begun, ((choice, "") for choice in choices))
     if name not in OTHERS:
         name, rest = "query", line.lstrip()
     *arguments, typed = words(name, rest)
@@ -122,7 +124,3 @@ def complete(state: ShellState, line: str) -> list[Suggestion]:
     typed = typed[1:] if typed[:1] in ("'", '"') and "(" in typed else typed
     found_or_path = suggestions([name, *arguments], typed, state.network)
     return names.for_path(typed) if found_or_path is None else found_or_path
-
-
-def _plain(texts: Iterable[str]) -> list[tuple[str, str]]:
-    return [(text, "") for text in texts]
