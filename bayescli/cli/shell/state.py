@@ -92,19 +92,19 @@ class ShellState:
 
     def retract(self, text: str) -> None:
         """Whatever names these variables or parameters, or is written so; with no text, everything."""
-        known = self.retractable()
-        written = [finding for finding in self.findings if finding.text in parts(text)]
-        names = set() if text else set(known)
+        known, written = self.retractable(), {finding.text for finding in self.findings}
+        gone = set() if text else {*known, *written}
         for part in filter(None, parts(text)):
-            if all(part != finding.text for finding in written):
-                name = parse_names(part)[0].text
-                if (place := Names(known).find(name)) is None:
-                    remedy = suggest(name, known, "names that can be retracted")
-                    raise InputError("retract", f"nothing is observed or set for `{name}`", remedy)
-                names.add(known[place])
-            names.update({part} & set(known))
-        self.findings = [old for old in self.findings if text and old not in written and names.isdisjoint(old.names)]
-        self.settings = {name: value for name, value in self.settings.items() if name not in names}
+            if part in written:
+                gone.add(part)
+                continue
+            name = parse_names(part)[0].text
+            if (index := Names(known).find(name)) is None:
+                remedy = suggest(name, known, "names that can be retracted")
+                raise InputError("retract", f"nothing is observed or set for `{name}`", remedy)
+            gone.add(known[index])
+        self.findings = [old for old in self.findings if gone.isdisjoint([old.text, *old.names])]
+        self.settings = {name: value for name, value in self.settings.items() if name not in gone}
 
     def _load(self, settings: dict[str, str]) -> Model:
         return self.shared._replace(settings=settings).load()
