@@ -8,16 +8,21 @@ from decimal import Decimal, localcontext
 from math import ceil, floor, log, log2, pi, sqrt
 from typing import TYPE_CHECKING, Any
 
+from bayescli.dseparation import d_connected
+from bayescli.engine.planner import Goal
 from bayescli.errors import InputError, LimitError, listing
 from bayescli.inference.exact import ExactSolver
+from bayescli.inference.solver import Scenario
 from bayescli.model.events import assignment
 from bayescli.model.questions import Evidence
-from bayescli.numeric import WIDE, Number, Numbers, format_number, narrow
+from bayescli.numeric import WIDE, Number, Numbers, format_number, narrow, normalise, widen
 from bayescli.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from bayescli.inference.gaussian.hybrid import NormalPart
 
+_FEW_STATES = 4  # of a target; for so few, a pass for each is quicker, since each rules out more
+_QUICK = 1.0  # predicted seconds of one pass for all the states; past this its arithmetic outweighs what it saves
 _NOISE = 1e-13  # two probabilities that differ by less than this share differ only by rounding
 _NEAR = 1e-3  # below this share, a logarithm loses digits that its series keeps
 _POINTS = 20  # of quadrature in an interval, which is at most one standard deviation wide
@@ -38,8 +43,8 @@ class Advice(NamedTuple):
 def advise(solver: ExactSolver, target: int, over: Sequence[int], evidence: Evidence) -> Advice:
     """Ranks the variables `over` by their mutual information with a discrete target, given the evidence.
 
-    It takes all the marginals once for each state of the target, and the engine plans for them only once. A continuous
-    variable is ranked only if its posterior is a mixture of normals.
+    One that is d-separated from the target has none. A continuous variable is otherwise ranked only if its posterior is
+    a mixture of normals.
     """
     variables = solver.network.variables
     name = variables[target].name
@@ -48,19 +53,12 @@ def advise(solver: ExactSolver, target: int, over: Sequence[int], evidence: Evid
         raise InputError("continuous", f"the target must be discrete, and `{name}` is continuous", remedy)
     candidates = [variable for variable in over if variable != target]
     prior = {state: p for state, p in enumerate(solver.distribution((target,), evidence)) if p}
-    conditions = [evidence.given(assignment([target], [state])) for state in prior]
-    discrete = [variable for variable in candidates if not variables[variable].continuous]
-    marginals = [solver.marginals(discrete, condition) for condition in conditions]
-    rows: dict[int, Sequence[Numbers]] = dict(zip(discrete, zip(*marginals, strict=True), strict=True))
-    if solver.hybrid and (continuous := [variable for variable in candidates if variable not in rows]):
-        with suppress(LimitError):
-            posteriors = [solver.hybrid.normal_parts(continuous, condition) for condition in conditions]
-            for variable in set(continuous).intersection(*posteriors):
-                if masses := _discretised([posterior[variable] for posterior in posteriors]):
-                    rows[variable] = masses
+    connected = _connected(Scenario.of(solver.network, evidence), target)
+    rows = _conditionals(solver, target, list(prior), [v for v in candidates if v in connected], evidence)
+    rows |= {variable: [()] * len(prior) for variable in candidates if variable not in connected}
     weights: Numbers = list(prior.values())
     with localcontext(WIDE):
-        entropy = narrow(sum(-Decimal(p) * Decimal(p).ln() for p in weights) / Decimal(2).ln())
+        entropy = narrow(sum(-widen(p) * widen(p).ln() for p in weights) / Decimal(2).ln())
         bits = {variables[v].name: _mutual_information(weights, rows[v]) for v in candidates if v in rows}
     # Values that differ only by rounding tie, and keep their order.
     ranked = sorted(bits, key=lambda name: -Decimal(format_number(bits[name], 11)))
@@ -70,6 +68,41 @@ def advise(solver: ExactSolver, target: int, over: Sequence[int], evidence: Evid
     if not entropy:
         notes.append(f"{name} is already certain, so there is nothing to learn about it.")
     return Advice(name, entropy, {name: bits[name] for name in ranked}, tuple(notes))
+
+
+def _connected(scenario: Scenario, target: int) -> set[int]:
+    """The variables that are d-connected to the target. Each finding is an observed child of those that it names."""
+    parents, evidence = scenario.network.parents, scenario.evidence
+    graph = [*parents, *(Evidence((finding,)).variables() for finding in evidence.findings)]
+    return d_connected(graph, [target], [*evidence.fixed(), *range(len(parents), len(graph))])
+
+
+def _conditionals(
+    solver: ExactSolver, target: int, states: Sequence[int], asked: Sequence[int], evidence: Evidence
+) -> dict[int, Sequence[Numbers]]:
+    """P(X | target, evidence) for each variable X that is asked about, as a row for each of the target's `states`."""
+    sizes, engine = solver.network.variables.sizes, solver.engine
+    if len(states) > _FEW_STATES and not solver.hybrid:
+        # The gradient by a table of ones over the target and X is their joint table, so one pass gives them all.
+        factors = solver.factors(evidence, [target, *asked])
+        ones = range(len(factors.factors), len(factors.factors) + len(asked))
+        for variable in asked:
+            factors.add((target, variable), [1] * (sizes[target] * sizes[variable]))
+        problem = factors.problem()
+        if engine.planner.seconds(engine.planner.prepare(problem, Goal(passes=3)).cost) < _QUICK:
+            joints = zip(asked, engine.derivatives(problem, ones, every_state=False)[1], strict=True)
+            return {v: [normalise(joint[t * sizes[v] : (t + 1) * sizes[v]]) for t in states] for v, joint in joints}
+    conditions = [evidence.given(assignment([target], [state])) for state in states]
+    discrete = [variable for variable in asked if sizes[variable]]
+    marginals = [solver.marginals(discrete, condition) for condition in conditions]
+    rows: dict[int, Sequence[Numbers]] = dict(zip(discrete, zip(*marginals, strict=True), strict=True))
+    if solver.hybrid and (continuous := [variable for variable in asked if variable not in rows]):
+        with suppress(LimitError):
+            posteriors = [solver.hybrid.normal_parts(continuous, condition) for condition in conditions]
+            for variable in set(continuous).intersection(*posteriors):
+                if masses := _discretised([posterior[variable] for posterior in posteriors]):
+                    rows[variable] = masses
+    return rows
 
 
 def _mutual_information(weights: Numbers, rows: Sequence[Numbers]) -> Number:

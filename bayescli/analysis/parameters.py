@@ -27,6 +27,16 @@ from bayescli.validation.typed import reread, typed_rows
 _STEP = Fraction(1, 10**17)
 
 Position = tuple[int, int]  # of an entry: its variable, and its index among that one's `values_in`
+Rates = dict[Position, Fraction]
+
+
+def chain_rule(rates: Rates, blocks: Mapping[int, Array]) -> Decimal:
+    """An answer's derivative by a parameter, from those by the entries. It is NaN if one that moves has none."""
+    total = magnitude = Decimal(0)
+    for (variable, index), rate in rates.items():
+        total += Decimal(blocks[variable][PARTIAL, index]) * widen(rate)
+        magnitude += Decimal(blocks[variable][MAGNITUDE, index]) * abs(widen(rate))
+    return total if total.is_nan() or abs(total) > Decimal(NOISE) * magnitude else Decimal(0)
 
 
 class Parameters:
@@ -55,20 +65,12 @@ class Parameters:
         users = {variable for parameter in moved for variable in self._users[parameter]}
         return reread(network, values, users) if users else {}
 
-    def derivative(self, name: str, blocks: Mapping[int, Array]) -> Decimal:
-        """An answer's derivative by a parameter, from those by the entries. It is NaN if one that moves has none."""
-        total = magnitude = Decimal(0)
-        for (variable, index), rate in self._rates(name).items():
-            total += Decimal(blocks[variable][PARTIAL, index]) * widen(rate)
-            magnitude += Decimal(blocks[variable][MAGNITUDE, index]) * abs(widen(rate))
-        return total if total.is_nan() or abs(total) > Decimal(NOISE) * magnitude else Decimal(0)
-
-    def _rates(self, name: str) -> dict[Position, Fraction]:
+    def rates(self, name: str) -> Rates:
         """The derivatives of the entries by a parameter, but those that are 0."""
         value = self._network.parameters[name]
         before = self._entries(name, value)
 
-        def quotients(step: Fraction) -> dict[Position, Fraction]:
+        def quotients(step: Fraction) -> Rates:
             after = self._entries(name, value + step)
             return {entry: (after[entry] - old) / step for entry, old in before.items() if after[entry] != old}
 

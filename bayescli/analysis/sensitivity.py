@@ -7,8 +7,9 @@ the best; `flips` finds how large a change does not.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal, localcontext
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from decimal import localcontext
 from fractions import Fraction
 from itertools import chain, repeat
 from math import isclose, nan
@@ -20,7 +21,7 @@ from bayescli.analysis import entries
 from bayescli.analysis.covariation import DERIVATIVE, HIGH, LOW, PARTIAL, VALUE, Convert, arithmetic_for, covary
 from bayescli.analysis.flips import Flip, Flips, find_flips
 from bayescli.analysis.gradients import Weight, expectation_ratio, probability_ratio
-from bayescli.analysis.parameters import Parameters, Position
+from bayescli.analysis.parameters import Parameters, Position, Rates, chain_rule
 from bayescli.arrays import Array, Indices
 from bayescli.errors import BayesError, InputError, Source, listing
 from bayescli.inference.answers import scope_of
@@ -34,7 +35,7 @@ from bayescli.model.events import variables_in
 from bayescli.model.network import Completion, Definition, Joint, Network, TypedOutcome
 from bayescli.model.quantities import LinearForm
 from bayescli.model.questions import NO_EVIDENCE, Evidence, Question, bind_evidence, bind_question
-from bayescli.numeric import WIDE, Number, widen
+from bayescli.numeric import WIDE, Number, format_number, widen
 from bayescli.tuples import NamedTuple
 from bayescli.validation.typed import parameters_in, typed_rows
 
@@ -63,20 +64,29 @@ class Sensitivity(NamedTuple):
     total: int  # of entries, before any were cut off
     notes: tuple[str, ...]
     unranked: Sequence[str] = ()  # the parameters that have no derivative here
+    aliases: Mapping[str, str] = {}  # for a parameter that is just another name for one entry, that entry
     flips: Sequence[Flips] = ()  # of the first entries, if there is a policy to change
 
     def entries(self, top: int | None = None) -> list[Entry]:
         """The first `top` entries, or all of them."""
-        rows = zip(self.names, *self.numbers(slice(top)), strict=False)
-        flips_of = chain(self.flips, repeat((None, None)))
-        return [Entry._make((*row, *flips)) for row, flips in zip(rows, flips_of, strict=False)]
+        part = self.columns[:, :top].T
+        rows = zip(self.names, np.where(part == part, part, np.array(None)).tolist(), strict=False)
+        flips = chain(self.flips, repeat((None, None)))
+        return [Entry._make((name, *numbers, *next(flips))) for name, numbers in rows]
 
-    def numbers(self, entries: slice) -> list[list[Number | None]]:
-        """The `columns` of some entries as lists, with None for NaN."""
-        part = self.columns[:, entries]
-        if (part != part).any():
-            part = np.where(part == part, part, np.array(None))
-        return [column.tolist() for column in part]
+    def assumptions(self, top: int) -> list[Entry]:
+        """The first `top` entries for people to read, in which one number is not listed under two names.
+
+        Those are a parameter and the entry that it alone sets, and the two entries in a row of two.
+        """
+        found, seen, aliased = [], set(), set(self.aliases.values())
+        for entry in self.entries(3 * top):
+            row = re.sub(r"^([^|=]*)=[^|]*", r"\1", entry.name)  # the name without the state
+            value, slope = widen(entry.value), widen(entry.derivative)
+            if entry.name not in aliased and (row, format_number(1 - value, 9), format_number(-slope, 9)) not in seen:
+                found.append(entry)
+            seen.add((row, format_number(value, 9), format_number(slope, 9)))
+        return found[:top]
 
     def nearest_flips(self) -> list[tuple[Entry, Flip]]:
         """Each flip with its entry, those that need the least relative change first."""
@@ -85,7 +95,7 @@ class Sensitivity(NamedTuple):
             now, then = float(pair[0].value), pair[1].value
             return round(abs(then - now) / (max(abs(now), abs(then)) or 1), 9)
 
-        entries = self.entries(len(self.flips))
+        entries = self.assumptions(len(self.flips))
         return sorted(((e, flip) for e in entries for flip in (e.flips_below, e.flips_above) if flip), key=distance)
 
 
@@ -104,7 +114,8 @@ def sensitivity(
     assert isinstance(network, Network)
     with localcontext(WIDE):
         answer, blocks, convert = _differentiate(network, solver, question)
-        derivatives = _by_parameters(network, question, blocks, _parameters_asked(network, query, evidence_texts))
+        rates = _rates(network, question, blocks, _parameters_asked(network, query, evidence_texts))
+        derivatives = {name: slope for name in rates if not (slope := chain_rule(rates[name], blocks)).is_nan()}
         named = [(widen(network.parameters[name]), slope, nan, nan) for name, slope in derivatives.items()]
         listed = {variable: range(block.shape[1])[_listed(network, variable)] for variable, block in blocks.items()}
         parts = [block[:PARTIAL, _listed(network, variable)] for variable, block in blocks.items()]
@@ -115,10 +126,11 @@ def sensitivity(
         order = _ranking(swing, derivative)
     shown = order[:top]
     names = _names(network, list(derivatives), listed, shown)
+    aliases = {name: alias for name in derivatives for alias in _sole_entry(network, name, rates[name], listed)}
     unranked = [name for name in network.parameters if name not in derivatives]
     notes = list(_notes(network, question, unranked, len(order) < len(value)))
     columns = np.vstack([columns, elasticity, swing]).take(shown, axis=1)
-    result = Sensitivity(query, answer, names, columns, len(order), tuple(notes), unranked)
+    result = Sensitivity(query, answer, names, columns, len(order), tuple(notes), unranked, aliases)
     if not isinstance(solver, DecisionSolver) or not solver.strategy(evidence).open:
         return result
     if question.function in ("P", "E"):
@@ -212,25 +224,32 @@ def _leave_out_certainties(block: Array, unknown: Array) -> None:
     block[PARTIAL, block[VALUE] == 0] = unknown
 
 
-def _by_parameters(
-    network: Network, question: Question, blocks: Mapping[int, Array], in_question: Iterable[str]
-) -> dict[str, Decimal]:
-    """The derivative by each parameter, but those that also move the question, a normal, a logistic or a threshold."""
+def _rates(network: Network, question: Question, varied: Collection[int], asked: Iterable[str]) -> dict[str, Rates]:
+    """How each parameter moves the entries, but those that also move the question, a normal, a logistic or a bound."""
     if not network.parameters:
         return {}
     evidence, compared = question.evidence, _compared_utilities(network, question)
     relevant = Scenario.of(network, evidence).relevant(_asked(question))
     relevant -= {action.variable for action in evidence.actions}
-    texts: list[TypedOutcome] = list(in_question)
+    texts: list[TypedOutcome] = list(asked)
     for variable in relevant:
         if variable in compared or set(map(type, network.cpds[variable].rows)) != {tuple}:
             texts += [row.outcome for row in typed_rows(network, variable)]
         if any(network.variables[parent].continuous for parent in network.parents[variable]):
             texts += [row.key for row in typed_rows(network, variable)]  # which hold the thresholds
     left_out = parameters_in(network, texts)
-    parameters = Parameters(network, blocks if isinstance(network, Joint) else relevant & blocks.keys())
-    found = {name: parameters.derivative(name, blocks) for name in network.parameters if name not in left_out}
-    return {name: derivative for name, derivative in found.items() if not derivative.is_nan()}
+    parameters = Parameters(network, relevant.intersection(varied) if network.has_arcs else varied)
+    return {name: parameters.rates(name) for name in network.parameters if name not in left_out}
+
+
+def _sole_entry(network: Network, parameter: str, rates: Rates, listed: Mapping[int, range]) -> Iterator[str]:
+    """The name of the entry that is the parameter or its negative, if that moves nothing else but its complement."""
+    for (variable, index), rate in rates.items():
+        rows, own = network.cpds[variable].rows, listed[variable]
+        if network.has_arcs and len(rates) == len(rows[0]) <= 2 and abs(rate) == 1 and index in own:
+            row, state = divmod(index, len(rates))
+            if isclose(rows[row][state], rate * network.parameters[parameter]):
+                yield entries.names_in(network, variable)[own.index(index)]
 
 
 def _parameters_asked(network: Definition, query: str, findings: Sequence[str]) -> Iterator[str]:
@@ -275,7 +294,8 @@ def _names(network: Network, parameters: list[str], listed: Mapping[int, range],
     for variable, own in listed.items():
         is_needed = is_shown[len(names) : len(names) + len(own)].any()
         names += entries.names_in(network, variable) if is_needed else [""] * len(own)
-    return list(np.fromiter(names, object)[shown].tolist())
+    found: list[str] = np.fromiter(names, object, len(names))[shown].tolist()
+    return found
 
 
 def _notes(network: Network, question: Question, unranked: Sequence[str], has_certainties: bool) -> Iterator[str]:

@@ -56,10 +56,15 @@ class Engine:
         """How long `marginals` is predicted to take. The planning is not done again for it."""
         return self.planner.seconds(self.planner.prepare(problem, Goal(passes=3, up_to_scale=variables)).cost)
 
-    def derivatives(self, problem: Problem, factors: Sequence[int]) -> tuple[Number, list[list[Number]]]:
-        """Z, and its gradient by the entries of each of the factors at these indices."""
+    def derivatives(
+        self, problem: Problem, factors: Sequence[int], every_state: bool = True
+    ) -> tuple[Number, list[list[Number]]]:
+        """Z, and its gradient by the entries of each of the factors at these indices.
+
+        Without `every_state` it may be quicker, and give 0 at the states that cannot occur.
+        """
         gather = partial(self._add_up, [(), *(problem.factors[index].scope for index in factors)], problem.sizes)
-        goal = Goal(passes=3, every_state=True)
+        goal = Goal(passes=3, every_state=every_state)
         (total,), *gradients = self.solve(problem, goal, partial(elimination.derivatives, factors), gather)
         return total, gradients
 

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from bayescli.analysis.decisions import Choice, Plan
-from bayescli.analysis.flips import Flip
 from bayescli.analysis.sensitivity import Entry, Sensitivity
 from bayescli.model.network import Definition, Facts
-from bayescli.numeric import Number, add, format_number, widen
+from bayescli.numeric import Number, add, widen
 from bayescli.render import wording
 from bayescli.render.cells import format_change, format_legibly
 from bayescli.render.drawing import draw
 from bayescli.render.picture import Picture
 from bayescli.tuples import NamedTuple
 
-_BARS = 7  # in a tornado
 _LONGEST_LABEL = 60  # characters in a description that stands for its variable
 _MOST_DRAWN = 150  # variables; more cannot be read on a page
 
@@ -60,6 +57,10 @@ def format_report(contents: Contents) -> str:
         title = described.get(choice.decision, choice.decision)
         return f"{title}: {option(choice.decision, choice.choice)}{given}"
 
+    def label(entry: Entry, result: Sensitivity) -> str:
+        alias = result.aliases.get(entry.name, "")
+        return f"{words(alias)} [{entry.name}]" if wording.is_probability(alias) else words(entry.name)
+
     described = {name: variable.description.strip().rstrip(".?") for name, variable in variables.items()}
     described = {name: text for name, text in described.items() if 0 < len(text) <= _LONGEST_LABEL}
     words = partial(wording.query_in_words, descriptions=described)
@@ -71,7 +72,6 @@ def format_report(contents: Contents) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "event": wording.event_in_words,
         "words": words,
         "amount": lambda value, query="", beside=(): wording.number_in_words(
             value, wording.is_probability(query), beside
@@ -80,8 +80,8 @@ def format_report(contents: Contents) -> str:
         "digits": lambda value: format_legibly(value, 6),
         "advice": advice,
         "condition": wording.condition_in_words,
-        "leading": partial(_leading, words),
-        "flips": partial(_flips, words),
+        "label": label,
+        "first_steps": _first_steps,
         "share": _share,
         "shifted": _shifted,
     }
@@ -119,39 +119,14 @@ def _shifted(answer: Number, change: Number, query: str) -> Number:
     return min(max(widen(end), Decimal(0)), Decimal(1)) if wording.is_probability(query) else end
 
 
-def _distinct(words: Callable[[str], str], entries: Iterable[Entry]) -> dict[str, Entry]:
-    """Entries by their labels in words, with those that are one assumption under two names made one.
-
-    They are a parameter and the entry that it alone sets, and the two entries in a row of two.
-    """
-    found: dict[str, Entry] = {}
-    alike: dict[tuple[str, ...], str] = {}
-    for entry in entries:
-        label, slope = words(entry.name), format_number(abs(widen(entry.derivative)), 9)
-        own, value = re.sub(r"^([^|=]*)=[^|]*", r"\1", entry.name), widen(entry.value)
-        same = (slope, format_number(abs(value), 9))
-        if (own, slope, format_number(1 - value, 9)) in alike:
-            continue
-        alike[own, slope, format_number(value, 9)] = label
-        if "(" not in entry.name and entry.derivative:
-            alike[same] = label
-        elif same in alike:
-            parameter = alike.pop(same)
-            if (entry.derivative > 0) == (found[parameter].derivative > 0):  # and so not a cost under a minus sign
-                found = {f"{label} [{old}]" if old == parameter else old: each for old, each in found.items()}
-            continue
-        found[entry.name if label in found else label] = entry
-    return found
-
-
-def _leading(words: Callable[[str], str], result: Sensitivity) -> list[tuple[str, Entry]]:
-    """The bars of a tornado."""
-    return list(_distinct(words, filter(lambda entry: entry.swing, result.entries(10 * _BARS))).items())[:_BARS]
-
-
-def _flips(words: Callable[[str], str], result: Sensitivity) -> list[tuple[str, Entry, Flip]]:
-    labels = {entry.name: label for label, entry in _distinct(words, result.entries(len(result.flips))).items()}
-    return [(labels[entry.name], entry, flip) for entry, flip in result.nearest_flips() if entry.name in labels]
+def _first_steps(plan: Plan) -> list[Choice]:
+    """The choices of the first decision, and then each later one that is the same whatever has been seen."""
+    by_decision: dict[str, list[Choice]] = {}
+    for row in plan.rows:
+        by_decision.setdefault(row.decision, []).append(row)
+    first, *later = by_decision.values() or [[]]
+    settled = [rows[0]._replace(given="") for rows in later if len({row.choice for row in rows}) == 1]
+    return first + settled
 
 
 def _share(value: Number, values: Iterable[Number]) -> str:

@@ -10,12 +10,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import TextIO, cast
+from typing import TYPE_CHECKING, TextIO, cast
 
 from bayescli.errors import printable
-from bayescli.render.cells import PAGE_ROWS, Cell, Json, Page, format_cell
+from bayescli.render.cells import PAGE_ROWS, Cell, Json, format_cell
 from bayescli.spreadsheet import as_text, json_string, quoted
 from bayescli.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from bayescli.arrays import Array
 
 
 def format_json(value: Json, exact: bool = False) -> str:
@@ -64,21 +67,34 @@ def write_table(
     stream: TextIO,
     format: str,
     columns: Sequence[str],
-    pages: Iterable[Page],
+    pages: Iterable[Iterable[Sequence[Cell] | Array]],
     *,
     exact: bool = False,
     title: str = "",
     header: bool = True,
 ) -> None:
-    """Streams a table a page at a time, so that it need not fit in memory. JSON and Markdown show the title."""
+    """Streams a table a page at a time, so that it need not fit in memory. JSON and Markdown show the title.
+
+    A page is some rows, as its columns. In a column that is an array of numbers, NaN is a blank.
+    """
     dialect = _DIALECTS[format]
     format_other = format_json if format == "json" else format_cell
     escape = lru_cache(8 * PAGE_ROWS)(dialect.escape)  # escaping is most of the work, and cells repeat
 
-    def texts_of(column: Sequence[Cell]) -> Iterable[str]:
+    def texts_of_array(numbers: Array) -> list[str]:
+        import numpy as np
+
+        known = numbers == numbers
+        ordered, which = np.sort(numbers[known]), np.full(len(numbers), -1)  # np.unique has a slow import
+        distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+        which[known] = np.searchsorted(distinct, numbers[known])
+        texts: list[str] = np.array([*texts_of(distinct.tolist()), *texts_of([None])], object)[which].tolist()
+        return texts
+
+    def texts_of(column: Sequence[Cell] | Array) -> Iterable[str]:
+        if not isinstance(column, Sequence):
+            return texts_of_array(column)
         types = set(map(type, column))
-        if types == {float} and column[0] == column[-1] and column.count(column[0]) == len(column):
-            return [format_cell(column[0])] * len(column)
         if types == {float}:
             # As `format_cell` would, but in one call for all the distinct numbers.
             distinct = tuple(set(column))
@@ -90,7 +106,7 @@ def write_table(
             return names if format == "tsv" and "".join(names).isprintable() else map(escape, names)
         return [escape(cell) if isinstance(cell, str) else format_other(cell, exact) for cell in column]
 
-    def lines(page: Page) -> str:
+    def lines(page: Iterable[Sequence[Cell] | Array]) -> str:
         texts = zip(*map(texts_of, page), strict=True)
         between = dialect.end + dialect.between + dialect.start
         return dialect.start + between.join(map(dialect.separator.join, texts)) + dialect.end

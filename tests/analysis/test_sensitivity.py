@@ -238,7 +238,7 @@ def test_advice_under_continuous_evidence(bayes):
     result = bayes("advise", "-", "--target", "A", "-e", "X=2", stdin=text)
     assert table(result) == {"T": close([1 + 0.9 * log2(0.9) + 0.1 * log2(0.1)]), "Y": [0]}
     assert list(table(bayes("advise", "-", "--target", "A", "--top", "1", stdin=text))) == ["T"]
-    assert "Not ranked" in bayes("advise", "-", "--target", "A", "-e", "Y > 1", stdin=text).err
+    assert "Not ranked" in bayes("advise", "-", "--target", "A", "-e", "X > 1", stdin=text).err
     assert "already certain" in bayes("advise", "-", "--target", "A", "-e", "A", stdin=text).err
 
 
@@ -311,3 +311,39 @@ def test_parameters_that_move_more_than_entries_are_left_out(bayes):
     assert result.err.endswith("not ranked: both, noise, limit, shift.\n")
     assert table(result).keys().isdisjoint(["both", "noise", "limit", "shift"])
     assert table(bayes("sensitivity", "-", "P(D)", stdin=HYBRID))["both"][1] == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_advice_about_a_target_of_many_states(model, seed):
+    """A -> T -> X -> Y <- B, with Y observed, and C apart. Some states of T are impossible."""
+    random = np.random.default_rng(seed)
+    a, b = np.array([0.3, 0.7]), np.array([0.5, 0.2, 0.3])
+    t, x, y = (random.dirichlet(np.ones(size), rows) for rows, size in ((2, 6), (7, 3), (9, 2)))
+    t = np.insert(t, seed % 7, 0, axis=1)
+    sizes = {"A": 2, "T": 7, "X": 3, "B": 3, "Y": 2, "C": 2}
+    cpts = {"A": a.tolist(), "B": b.tolist(), "C": [0.5, 0.5]}
+    cpts |= {"T": {f"A=s{n}": row for n, row in enumerate(t.tolist())}}
+    cpts |= {"X": {f"T=s{n}": row for n, row in enumerate(x.tolist())}}
+    cpts |= {"Y": {f"X=s{n // 3}, B=s{n % 3}": row for n, row in enumerate(y.tolist())}}
+    variables = {name: [f"s{n}" for n in range(size)] for name, size in sizes.items()}
+    text = json.dumps({"variables": variables, "arcs": ["A -> T -> X -> Y", "B -> Y"], "cpts": cpts})
+    joint = np.einsum("a,at,tx,b,xb->atxb", a, t, x, b, y[:, 0].reshape(3, 3))
+
+    def entropy(axes):
+        p = np.einsum(f"atxb->{axes}", joint) / joint.sum()
+        return -(p[p > 0] * np.log2(p[p > 0])).sum()
+
+    wanted = {name.upper(): entropy("t") + entropy(name) - entropy(f"t{name}") for name in "axb"}
+    assert model(text).advise("T", "Y=s0").bits == pytest.approx({**wanted, "C": 0}, abs=1e-12)
+
+
+def test_people_are_shown_each_assumption_once(model):
+    """The chance of A is typed as a number that happens to be `wear`, and is an assumption of its own."""
+    text = """
+        parameters: {wear: 0.1}
+        variables: {A: , B: , C: [firm, soft]}
+        cpts: {A: 0.1, B: wear, C: [0.7, 0.3]}
+    """
+    result = model(text).sensitivity("P(A, B, C=firm)")
+    assert result.aliases == {"wear": "P(B)"}
+    assert sorted(entry.name for entry in result.assumptions(10)) == ["P(A)", "P(C=firm)", "wear"]
