@@ -32,7 +32,7 @@ from bayescli.tuples import NamedTuple
 from bayescli.validation.typed import in_fractions
 
 if TYPE_CHECKING:
-    from bayescli.inference.facts import Possibilities
+    from bayescli.inference.facts import CredalSet
 
 Group = Sequence[int]
 
@@ -216,7 +216,7 @@ def _witness_in_facts(model: Facts, xs: Group, ys: Group, given: Group) -> _Witn
     return None
 
 
-def _unmoved(credal: Possibilities, targets: Sequence[Event], others: Sequence[Event], given: Event) -> bool:
+def _unmoved(credal: CredalSet, targets: Sequence[Event], others: Sequence[Event], given: Event) -> bool:
     """Whether the facts fix each target's probability at one value, whichever of the others holds."""
     conditions = [both for other in others if credal.allows([both := conjunction((other, given))])]
     for target in targets:

@@ -23,8 +23,8 @@ from bayescli.model.transforms import intervene
 from bayescli.model.variables import Variables
 
 
-class Possibilities:
-    """A credal set: the distributions over some variables that meet the facts taken in so far.
+class CredalSet:
+    """The distributions over some variables that meet the facts taken in so far.
 
     `P(A | B) = v` is held as `P(A, B) = v P(B)`, and also says that P(B) is not 0. If each such condition can be
     positive then all can be at once, arbitrarily near any point of the polytope, so they do not change its bounds.
@@ -32,21 +32,21 @@ class Possibilities:
 
     def __init__(self, variables: Variables, among: Iterable[int]) -> None:
         self._sizes = variables.sizes
-        self._among = sorted(among)
-        if prod(self._sizes[variable] for variable in self._among) > limits.FACT_WORLDS:
-            names = listing(variables[variable].name for variable in self._among)
+        self.among = sorted(among)
+        if prod(self._sizes[variable] for variable in self.among) > limits.FACT_WORLDS:
+            names = listing(variables[variable].name for variable in self.among)
             message = (
                 f"this ties together {names}, which have more than the limit of {limits.FACT_WORLDS:,} joint cases"
             )
             raise LimitError("facts-size", message, "use fewer variables, or describe the model with `arcs` and `cpts`")
-        self._truths = TruthTables(self._among, self._sizes)
-        self._polytope = Polytope(Worlds(self._truths.count))
+        self.truths = TruthTables(self.among, self._sizes)
+        self._polytope = Polytope(Worlds(self.truths.count))
         self._conditions: tuple[Event, ...] = ()
         self._peaks: dict[Hashable, Fraction] = {}
         self.constraints: tuple[Constraint, ...] = ()  # the facts, with each independence in its linear form
         self.waiting: tuple[Independence, ...] = ()  # those that are not yet linear, and so are not yet used
 
-    def given(self, facts: Sequence[Fact]) -> "Possibilities | None":
+    def given(self, facts: Sequence[Fact]) -> "CredalSet | None":
         """The credal set that further facts leave, or None if they contradict."""
         narrowed = self._copy()
         constraints = [fact for fact in facts if isinstance(fact, Constraint)]
@@ -54,7 +54,7 @@ class Possibilities:
         narrowed.waiting += tuple(fact for fact in facts if isinstance(fact, Independence))
         return narrowed if narrowed._require(constraints) and narrowed._use_independence() else None
 
-    def include(self, other: "Possibilities") -> None:
+    def include(self, other: "CredalSet") -> None:
         """Adds the constraints of a credal set over some of the variables, which must so far be unconstrained here."""
         self._conditions += other._conditions
         self._require(other.constraints)
@@ -75,10 +75,6 @@ class Possibilities:
     def assures(self, event: Event) -> bool:
         """Whether an event must have a probability above 0."""
         return not self._copy()._require([Constraint(event, TRUE, "=", Fraction(0), Statement(""))])
-
-    def can_hold(self, event: Event) -> bool:
-        """Whether an event is satisfiable, whatever the facts say."""
-        return bool(self._truths.of(event))
 
     def bounds(self, event: Event, findings: Sequence[Finding]) -> Bounds:
         """The lowest and highest P(event | findings), over the distributions that allow the findings. Some must."""
@@ -105,7 +101,7 @@ class Possibilities:
             self._peaks = {**dict(list(self._peaks.items())[-3:]), key: max(self._polytope.climb(part, whole))}
         return self._peaks[key]
 
-    def _copy(self) -> "Possibilities":
+    def _copy(self) -> "CredalSet":
         twin = copy(self)
         twin._polytope = self._polytope.copy()
         return twin
@@ -148,24 +144,24 @@ class Possibilities:
         event, given, value = constraint.event, constraint.given, constraint.value
         sign = -1 if constraint.relation == ">=" else 1
         if given == TRUE:
-            return [(sign, self._truths.of(event))], sign * value
-        whole = self._truths.of(given)
-        inside = whole & self._truths.of(event)
+            return [(sign, self.truths.of(event))], sign * value
+        whole = self.truths.of(given)
+        inside = whole & self.truths.of(event)
         return [(sign * value.denominator, inside), (-sign * value.numerator, whole)], Fraction(0)
 
     def _shares(self, event: Event, findings: Sequence[Finding]) -> tuple[Form, Form, Form]:
         """The weight of the findings with the event, without it, and in all."""
-        whole, inside = self._weight(findings), self._truths.of(event)
+        whole, inside = self._weight(findings), self.truths.of(event)
         return [(f, worlds & inside) for f, worlds in whole], [(f, worlds & ~inside) for f, worlds in whole], whole
 
     def _weight(self, findings: Sequence[Finding]) -> Form:
         """The probability of the findings, up to a positive factor."""
-        allowed = self._truths.of(conjunction(f for f in findings if not isinstance(f, Likelihood)))
+        allowed = self.truths.of(conjunction(f for f in findings if not isinstance(f, Likelihood)))
         reports = [finding for finding in findings if isinstance(finding, Likelihood)]
         if not reports:
             return [(1, allowed)]
         weights = [1]
-        for variable in self._among:
+        for variable in self.among:
             own = [report.weights for report in reports if report.variable == variable]
             shares = [prod(report[state] for report in own) for state in range(self._sizes[variable])]
             scale = lcm(*(share.denominator for share in shares))
@@ -184,13 +180,13 @@ class FactSolver(Solver):
     def __init__(self, network: Facts, progress: Progress = no_progress) -> None:
         self.network = network
         self._progress = progress
-        self._groups: dict[frozenset[int], Possibilities] = {}
-        self._joined: dict[frozenset[int], Possibilities] = {}  # the last one made, for a question across groups
+        self._groups: dict[frozenset[int], CredalSet] = {}
+        self._joined: dict[frozenset[int], CredalSet] = {}  # the last one made, for a question across groups
         problems = []
         with progress("Checking the facts", None):
             for variables, facts in _groups(network):
                 _require_few(facts)
-                anything = Possibilities(network.variables, variables)
+                anything = CredalSet(network.variables, variables)
                 if (possible := anything.given(facts)) is None:
                     problems.append(_contradiction(facts, anything, network))
                 else:
@@ -199,7 +195,7 @@ class FactSolver(Solver):
         if problems:
             raise InvalidNetworkError.of(sorted(problems, key=lambda problem: problem.start))
 
-    def over(self, variables: Iterable[int]) -> Possibilities:
+    def over(self, variables: Iterable[int]) -> CredalSet:
         """The distributions that the facts allow these variables, and those that are tied to them."""
         wanted = frozenset(variables)
         touched = [group for group in self._groups if not group.isdisjoint(wanted)]
@@ -207,7 +203,7 @@ class FactSolver(Solver):
         if found := self._groups.get(wanted) or self._joined.get(wanted):
             return found
         _require_few([constraint for group in touched for constraint in self._groups[group].constraints])
-        possible = Possibilities(self.network.variables, wanted)
+        possible = CredalSet(self.network.variables, wanted)
         for group in touched:
             possible.include(self._groups[group])
         self._joined = {wanted: possible}
@@ -215,17 +211,18 @@ class FactSolver(Solver):
 
     def value(self, question: Question) -> Fraction | Bounds:
         with self._progress("Finding the bounds", None):
-            bounds = self._prepare(question).bounds(question.target, question.evidence.findings)
+            possible = self.under(question.evidence, variables_in(question.target))
+            bounds = possible.bounds(question.target, question.evidence.findings)
         return bounds.low if bounds.low == bounds.high else bounds
 
     def table(self, question: Question) -> JointTable:
         """The columns are `low` and `high` unless every row is fixed."""
         rows, sizes = [], self.network.variables.sizes
         with self._progress("Finding the bounds", prod(sizes[variable] for variable in question.open)) as advance:
-            possible = self._prepare(question)
+            possible = self.under(question.evidence, [*question.open, *variables_in(question.target)])
             for states in cases(question.open, sizes):
                 event = conjunction((assignment(question.open, states), question.target))
-                if possible.can_hold(event):
+                if possible.truths.of(event):
                     rows.append((states, possible.bounds(event, question.evidence.findings)))
                 advance(1)
         if any(bounds.low != bounds.high for _, bounds in rows):
@@ -237,13 +234,18 @@ class FactSolver(Solver):
         events = [[assignment([variable], [state]) for state in range(sizes[variable])] for variable in variables]
         return [[self.value(Question("P", (), event, evidence)) for event in own] for own in events]
 
-    def _prepare(self, question: Question) -> Possibilities:
+    def under(self, evidence: Evidence, variables: Iterable[int]) -> CredalSet:
         """The credal set for a question. It refuses `do`, since facts have no arcs, and evidence that they rule out."""
-        network, evidence = intervene(self.network, question.evidence)
-        possible = self.over([*question.open, *variables_in(question.target), *evidence.variables()])
+        intervene(self.network, evidence)
+        possible = self.over([*variables, *evidence.variables()])
         if not possible.allows(evidence.findings):
-            raise impossible_evidence(evidence, network, lambda part: possible.allows(part.findings))
+            raise impossible_evidence(evidence, self.network, lambda part: possible.allows(part.findings))
         return possible
+
+
+def scope_of(fact: Fact) -> list[int]:
+    """The variables that a fact names."""
+    return variables_in(*((fact.event,) if isinstance(fact, Constraint) else (fact.left, fact.right)), fact.given)
 
 
 def with_complements(network: Facts) -> Iterator[tuple[str, Facts]]:
@@ -269,10 +271,7 @@ def _groups(network: Facts) -> Iterator[tuple[frozenset[int], list[Fact]]]:
 
     Any distributions for two components can be joined, so neither limits the other.
     """
-    scopes = [
-        variables_in(*((f.event, f.given) if isinstance(f, Constraint) else (f.left, f.right, f.given)))
-        for f in network.facts
-    ]
+    scopes = list(map(scope_of, network.facts))
     for indices in connected_groups([scope or [-1] for scope in scopes]):  # facts that name none go together
         yield frozenset(v for index in indices for v in scopes[index]), [network.facts[index] for index in indices]
 
@@ -283,11 +282,11 @@ def _require_few(facts: Sequence[Fact]) -> None:
         raise LimitError("facts-size", message, "use fewer facts, or describe the model with `cpts` or a `joint`")
 
 
-def _contradiction(facts: list[Fact], anything: Possibilities, network: Facts) -> Diagnostic:
+def _contradiction(facts: list[Fact], anything: CredalSet, network: Facts) -> Diagnostic:
     """The diagnostic for inconsistent facts. It names a minimal conflicting set, and points at the last of them."""
-    known: dict[tuple[Fact, ...], Possibilities | None] = {(): anything}
+    known: dict[tuple[Fact, ...], CredalSet | None] = {(): anything}
 
-    def left_by(trial: list[Fact]) -> Possibilities | None:
+    def left_by(trial: list[Fact]) -> CredalSet | None:
         """Most trials extend an earlier one, and go on from where it ended."""
         size = next(size for size in range(len(trial), -1, -1) if tuple(trial[:size]) in known)
         earlier = known[tuple(trial[:size])]

@@ -2,7 +2,6 @@
 
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
-from itertools import pairwise
 
 from bayescli.analysis.explain.derivation import Derivation, Section
 from bayescli.analysis.explain.terms import ONE, Constant, Expression, Formula, Term, variables_of
@@ -116,16 +115,6 @@ class TextNotation(QueryNotation):
             lines[-1] += piece
             used += length
         return lines
-
-    def formula(self, formula: Formula) -> tuple[list[str], int]:
-        """A query's `=` holds to the digits written, but a reader should not be told that two numbers are one."""
-        if formula.signs[0] in FUNCTIONS:
-            return super().formula(formula)
-        signs = list(formula.signs)
-        for index, sides in enumerate(pairwise(formula.operands)):
-            if signs[index] == "=" and len({format_number(s.value) for s in sides if isinstance(s, Constant)}) == 2:
-                signs[index] = "≈"
-        return super().formula(Formula(formula.operands, tuple(signs)))
 
     def sign(self, sign: str, right: Expression) -> str:
         if sign != "*":

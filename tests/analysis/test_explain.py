@@ -74,9 +74,9 @@ def written(solver, explanation, format):
     return stream.getvalue()
 
 
-def checked(solver, query, brief=False):
+def checked(solver, query, order=None):
     """The explanation, once each of its steps has been found true as a query. A step with no answer raises."""
-    explanation = explain(solver, query, order="brief" if brief else None)
+    explanation = explain(solver, query, order=order)
     for step in map(json.loads, written(solver, explanation, "json").splitlines()):
         assert answer(solver, f"{step['goal']} = {step['expression']}") is True, (query, step)
     finished = [section.goal for section in explanation.sections if section.finished]
@@ -85,8 +85,8 @@ def checked(solver, query, brief=False):
     return explanation
 
 
-def value_of(solver, query, brief=False):
-    return checked(solver, query, brief).answers[0][1]
+def value_of(solver, query, order=None):
+    return checked(solver, query, order).answers[0][1]
 
 
 def rules_of(solver, query):
@@ -97,14 +97,14 @@ def solver_of(text, exact=False):
     return solver_for(network_from(text, exact))
 
 
-def agree(solver, query, joint, target, given, weight=lambda world: 1, brief=False):
+def agree(solver, query, joint, target, given, weight=lambda world: 1, order=None):
     whole = sum(p * weight(world) for world, p in joint.items() if given.holds(world))
     if not whole:
         with pytest.raises(ImpossibleEvidenceError):
             explain(solver, query)
         return
     expected = sum(p * weight(w) for w, p in joint.items() if given.holds(w) and target.holds(w)) / whole
-    found = value_of(solver, query, brief)
+    found = value_of(solver, query, order)
     assert found == expected if solver.network.exact else abs(found - expected) <= expected * 1e-12, query
 
 
@@ -115,8 +115,8 @@ def points(drawn, most):
     return RandomEvent(text, lambda world: all(world[variable] == state for variable, state in states.items()))
 
 
-def ask_at_random(drawn, solver, brief=False):
-    joint, check = drawn.joint(), partial(agree, solver, brief=brief)
+def ask_at_random(drawn, solver, order=None):
+    joint, check = drawn.joint(), partial(agree, solver, order=order)
     for target, given in [(drawn.event(), drawn.evidence()), (points(drawn, 3), drawn.evidence())]:
         check(f"P({target.text} | {given.text})", joint, target, given)
     target, given = points(drawn, 2), points(drawn, 2)
@@ -131,18 +131,18 @@ def declarations(drawn):
     return drawn.text().partition("arcs:")[0]
 
 
-@pytest.mark.parametrize("brief", [False, True])
-def test_random_networks(brief):
-    for seed in SEEDS[:: 1 + brief]:
+@pytest.mark.parametrize("order", [None, ()])
+def test_random_networks(order):
+    for seed in SEEDS if order is None else SEEDS[::2]:
         drawn = RandomNetwork(Random(seed), most=5)
         solver = solver_for(drawn.network(exact=seed % 3 == 0))
-        ask_at_random(drawn, solver, brief)
+        ask_at_random(drawn, solver, order)
         variable = drawn.random.randrange(len(drawn.sizes))
         state = drawn.random.randrange(drawn.sizes[variable])
         drawn.parents[variable], drawn.tables[variable] = [], {(): [s == state for s in range(drawn.sizes[variable])]}
         target, given = drawn.event(1), drawn.evidence()
         query = f"P({target.text} | {given.text}, do(V{variable}=s{state}))"
-        agree(solver, query, drawn.joint(), target, given, brief=brief)
+        agree(solver, query, drawn.joint(), target, given, order=order)
 
 
 def test_random_joint_tables():
@@ -236,6 +236,25 @@ def test_an_intervention_gives_the_adjustment_formula():
         cpts: {U: 0.4, X: {U: 1, ~U: 0}, Y: {"U, X": 0.9, "~U, X": 0.5, ~X: 0.1}}""")
     text = written(solver, checked(solver, "P(Y | do(X))"), "text")
     assert "P(Y | U, X) P(U) + P(Y | ~U, do(X)) P(~U)" in text and "0.9 × 0.4 + 0.5 × 0.6 = 0.66" in text
+
+
+def test_only_the_parents_on_a_back_door_are_adjusted_for():
+    solver = solver_of("""
+        variables: [I, Z, X, M, Y]
+        arcs: ["I, Z -> X", X -> M, "M, Z -> Y"]
+        cpts: {I: 0.5, Z: 0.4, X: {"I, Z": 0.9, else: 0.2}, M: {X: 0.7, ~X: 0.1}, Y: {"M, Z": 0.8, else: 0.3}}""")
+    text = written(solver, checked(solver, "P(Y | do(X))"), "text")
+    assert "adjusting for Z" in text and "P(Y | Z, X) P(Z) + P(Y | ~Z, X) P(~Z)" in text
+    assert value_of(solver, "P(Y | do(X))") == Fraction("0.4") * Fraction("0.65") + Fraction("0.6") * Fraction("0.3")
+
+
+def test_a_measured_parent_picks_out_its_row():
+    solver = solver_of("""
+        variables: {Heat: {type: continuous}, Alarm: }
+        arcs: [Heat -> Alarm]
+        cpts: {Heat: {mean: 20, sd: 5}, Alarm: {Heat > 30: 0.9, else: 0.05}}""")
+    assert rules_of(solver, "P(Alarm | Heat=35)") == ["table look-up"]
+    assert value_of(solver, "P(Alarm | Heat=35)") == Fraction("0.9")
 
 
 def test_facts_go_by_the_rules_where_those_suffice(bayes):
@@ -388,11 +407,14 @@ def test_a_long_chain_is_shown_in_brief():
 def test_each_small_factor_of_an_elimination_has_its_numbers(folder):
     """By hand from the tables: P(~D | B) = 0.93 and P(~D | ~B) = 0.86, with P(B) = 0.3."""
     solver = solver_of((folder / "home.yaml").read_text())
-    text = written(solver, checked(solver, "P(B | ~D)", brief=True), "text")
-    assert "f1(B) = Σ[O] P(O) P(D=false | O, B) = [0.93, 0.86]" in text
+    text = " ".join(written(solver, checked(solver, "P(B | ~D)", order=()), "text").split())
+    assert "f1(B) = Σ[O] g1(B, O) B value true 0.93 false 0.86" in text
     assert "B: 0.279" in text and "= 0.279 / 0.881 = 0.316686" in text
-    text = written(solver, checked(solver, "P(D | O v B)", brief=True), "text")
+    text = written(solver, checked(solver, "P(D | O v B)", order=()), "text")
     assert "[O v B]" in text and "D: 0.063" in text  # 0.18 × 0.05 + 0.42 × 0.1 + 0.12 × 0.1
+    solver = solver_of((folder / "asia.yaml").read_text())
+    text = written(solver, checked(solver, "P(Lung | Xray, Dyspnoea)"), "text")
+    assert "f1(Tub) = Σ[Asia] P(Asia) P(Tub | Asia) = [0.0104, 0.9896]" in text  # 0.01 × 0.05 + 0.99 × 0.01
 
 
 def test_a_wide_noisy_or_is_never_expanded():

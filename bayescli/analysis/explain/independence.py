@@ -1,4 +1,4 @@
-"""What d-separation lets a term leave out, and the sentences that say why."""
+"""What d-separation and the do-calculus let a term leave out, and the sentences that say why."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -8,9 +8,9 @@ from bayescli.analysis.explain.terms import Term, is_point, variables_of, withou
 from bayescli.analysis.independence import format_path
 from bayescli.dseparation import blocked_paths, d_connected
 from bayescli.errors import listing
-from bayescli.graph import Graph, ancestors
-from bayescli.model.events import Event
-from bayescli.model.network import Network
+from bayescli.graph import ancestors
+from bayescli.inference.exact import ExactSolver
+from bayescli.model.events import Event, Is
 from bayescli.model.questions import Finding, format_finding
 
 _MAX_SPLIT = 64  # events in a target that is searched for independent parts, at one walk of the graph each
@@ -18,23 +18,41 @@ _MAX_PATHS, _MAX_PATH_LENGTH = 2, 7  # that a reason writes out
 
 
 class DSeparation:
-    """Reads independence from the graph of a network in which any interventions have been carried out."""
+    """Reads independence from a network's graph, less the arcs into whatever a term's actions set."""
 
-    def __init__(self, network: Network) -> None:
-        self.variables = network.variables
+    def __init__(self, solver: ExactSolver) -> None:
+        self._solver, self.variables = solver, solver.network.variables
         # A variable with one state tells nothing, so its arcs carry nothing.
-        self.parents = [[p for p in family if self.variables.sizes[p] != 1] for family in network.parents]
-        self.d_connected = cache(self._d_connected)
+        self.parents = [[p for p in family if self.variables.sizes[p] != 1] for family in solver.network.parents]
+        self.d_connected, self.as_seen = cache(self._d_connected), cache(self._as_seen)
 
     def relevant(self, term: Term) -> Term:
         """The term without the conditions and actions that make no difference to it."""
         if not term.given and not term.actions:
             return term
-        _, nodes = self._graph(term)
-        reached = self.d_connected(term)
-        given = tuple(finding for finding, node in zip(term.given, nodes, strict=True) if node in reached)
-        causes = ancestors(self.parents, variables_of((*term.target, *given)))
+        graph, nodes = self._graph(term)
+        given = tuple(f for f, node in zip(term.given, nodes, strict=False) if node in self.d_connected(term))
+        causes = ancestors(graph, variables_of((*term.target, *given)))
         return Term(term.target, given, tuple(action for action in term.actions if action.variable in causes))
+
+    def back_doors(self, term: Term) -> set[int]:
+        """The nodes that an open path joins to the target, with no arc out of a variable that is set."""
+        (graph, nodes), causes = self._graph(term._replace(actions=())), variables_of(term.actions)
+        return d_connected(
+            [[p for p in family if p not in causes] for family in graph], variables_of(term.target), nodes
+        )
+
+    def _as_seen(self, term: Term) -> Term:
+        """Rule 2 of the do-calculus: actions become observations if no back door is open and they can be observed."""
+        if not term.actions or not all(isinstance(action, Is) for action in term.actions):
+            return term
+        seen = Term(term.target, term.given).also_given(term.actions)
+        is_closed = self.back_doors(term).isdisjoint(variables_of(term.actions))
+        return seen if is_closed and any(self._solver.weights((), seen.evidence, up_to_scale=True)) else term
+
+    def shortest(self, term: Term) -> Term:
+        """What is relevant to a term, with its actions as observations if they can be."""
+        return self.relevant(self.as_seen(self.relevant(term)))
 
     def factorise(self, term: Term) -> list[Term]:
         """The target in groups that are independent of each other, each under all the conditions."""
@@ -48,19 +66,27 @@ class DSeparation:
             groups.append([*(other for group in joined for other in group), event])
         return [term.of(group) for group in groups] if len(groups) > 1 else [term]
 
-    def reasons(self, term: Term, factors: Sequence[Term]) -> Iterator[str]:
-        """Sentences that say why a term is the product of what is `relevant` to each of its factors."""
+    def why_shortest(self, factors: Sequence[Term]) -> Iterator[str]:
+        """Sentences that say why some factors are independent, and each equals its `shortest`."""
         for index, factor in enumerate(factors):
-            short = self.relevant(factor)
-            others = (*(event for later in factors[index + 1 :] for event in later.target), *term.given)
-            if dropped := variables_of(without(others, short.given)):
-                yield self._sentence(variables_of(factor.target), dropped, term.of((), short.given))
-            if undone := without(term.actions, short.actions):
-                cause, effect = names(variables_of(undone), self.variables), names(short.variables, self.variables)
-                yield f"Setting {cause} cannot change {effect}, since no chain of arcs leads there."
+            yield from self.why_relevant(factor, [event for later in factors[index + 1 :] for event in later.target])
+            if (seen := self.as_seen(short := self.relevant(factor))) != short:
+                cause, effect = self._names(short.actions), self._names(short.target)
+                given = f" given {self._names(short.given)}" if short.given else ""
+                yield f"No back-door path from {cause} to {effect} is open{given}, so to set is the same as to see."
+                yield from self.why_relevant(seen)
 
-    def _graph(self, term: Term) -> tuple[Graph, list[int]]:
-        """The graph for a term's conditions, and the node that each of them observes.
+    def why_relevant(self, term: Term, others: Sequence[Event] = ()) -> Iterator[str]:
+        """Sentences that say why a term equals what is `relevant` to it, and is independent of some other events."""
+        short = self.relevant(term)
+        if dropped := without((*others, *term.given), short.given):
+            yield self._sentence(term._replace(given=short.given), variables_of(dropped))
+        if undone := without(term.actions, short.actions):
+            effect = names(short.variables, self.variables)
+            yield f"Setting {self._names(undone)} cannot change {effect}, since no chain of arcs leads there."
+
+    def _graph(self, term: Term) -> tuple[list[list[int]], list[int]]:
+        """The graph for a term, and the node that each of its conditions and then each of its actions observes.
 
         A finding that leaves its variables a choice blocks no path. It is an observed auxiliary child of them.
         """
@@ -71,37 +97,41 @@ class DSeparation:
             else:
                 nodes.append(len(graph))
                 graph.append(variables_of([finding]))
-        return graph, nodes
+        for action in term.actions:
+            graph[action.variable] = []
+        return graph, nodes + variables_of(term.actions)
 
     def _d_connected(self, term: Term) -> set[int]:
         """The nodes that an open path joins to the target."""
         graph, nodes = self._graph(term)
-        return d_connected(graph, variables_of(term.target), [*nodes, *variables_of(term.actions)])
+        return d_connected(graph, variables_of(term.target), nodes)
 
-    def _sentence(self, xs: list[int], ys: list[int], conditions: Term) -> str:
-        """That two sets of variables are independent, with the blocked paths if those are few and short."""
-        given = [*map(self._condition, conditions.given), *(f"do({self._condition(a)})" for a in conditions.actions)]
+    def _sentence(self, term: Term, ys: list[int]) -> str:
+        """That a term's target is independent of some variables, with the blocked paths if those are few and short."""
+        xs, (graph, nodes) = variables_of(term.target), self._graph(term)
+        given = [*map(self._condition, term.given), *(f"do({self._condition(a)})" for a in term.actions)]
         if not given and len(xs) == len(ys):
             xs, ys = sorted((xs, ys))  # so that it is not said again the other way round
         verb = "is" if len(xs) == 1 else "are"
         claim = f"{names(xs, self.variables)} {verb} independent of {names(ys, self.variables)}"
         if given:
             claim += f" given {listing(given, 4)}"
-        graph, nodes = self._graph(conditions)
-        blocks, complete = blocked_paths(graph, xs, ys, [*nodes, *variables_of(conditions.actions)], _MAX_PATHS)
+        blocks, complete = blocked_paths(graph, xs, ys, nodes, _MAX_PATHS)
         if not given and len(blocks) > 1:
             return f"{claim}: neither causes the other, and they have no common cause."
         if not complete or any(len(b.path) > _MAX_PATH_LENGTH or max(b.path) >= len(self.parents) for b in blocks):
             return f"{claim}: every path between them is blocked (d-separation)."
         clauses = []
-        for block in blocks:
-            node = names([block.node], self.variables)
-            where = f"the unobserved collider {node}" if block.kind == "collider" else node
-            clauses.append(f"{format_path(self.parents, block.path, self.variables)} is blocked at {where}")
+        for path, node, kind in blocks:
+            where = "the unobserved collider " if kind == "collider" else ""
+            clauses.append(
+                f"{format_path(graph, path, self.variables)} is blocked at {where}{names([node], self.variables)}"
+            )
         return f"{claim}: {', and '.join(clauses) or 'no path joins them'}."
 
     def _condition(self, finding: Finding) -> str:
         """A variable with one value goes by its name, since any value would do."""
-        if is_point(finding):
-            return names(variables_of([finding]), self.variables)
-        return f"({format_finding(finding, self.variables)})"
+        return self._names([finding]) if is_point(finding) else f"({format_finding(finding, self.variables)})"
+
+    def _names(self, findings: Sequence[Finding]) -> str:
+        return names(variables_of(findings), self.variables)

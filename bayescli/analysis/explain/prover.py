@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from math import prod
 
@@ -10,10 +10,9 @@ from bayescli.analysis.explain import rules, terms
 from bayescli.analysis.explain.rules import Step
 from bayescli.analysis.explain.terms import Constant, Expression, Term, evaluate, substitute, terms_in
 from bayescli.inference.exact import ExactSolver
-from bayescli.model.events import FALSE, Is, assignment, conjunction
+from bayescli.model.events import FALSE, assignment, conjunction
 from bayescli.model.logic import TruthTables, assignment_at, set_bits
-from bayescli.model.network import Definition
-from bayescli.model.questions import NO_EVIDENCE
+from bayescli.model.variables import Variables
 from bayescli.numeric import NEAR_ONE
 from bayescli.tuples import NamedTuple
 
@@ -30,13 +29,12 @@ class Lemma(NamedTuple):
 
 
 class Prover:
-    """Derives terms on demand. A subclass must give `rule`, and may give `look_up` and the two on independence."""
+    """Derives terms on demand. A subclass must give `rule`, and may give `look_up` and `independence`."""
 
     look_up_rule = "table look-up"  # what a step is called that puts in only numbers from the file
 
-    def __init__(self, network: Definition) -> None:
-        self.variables = network.variables
-        self.sizes = network.variables.sizes
+    def __init__(self, variables: Variables) -> None:
+        self.variables, self.sizes = variables, variables.sizes
         self.lemmas: dict[Term, Lemma] = {}
 
     def rule(self, term: Term) -> Step:
@@ -47,37 +45,50 @@ class Prover:
         """The term's value, if the file states it."""
         return None
 
-    def by_independence(self, term: Term) -> Expression:
-        """The term as independence shortens or splits it."""
-        return term
+    def independence(self, term: Term) -> tuple[Expression, Iterable[str]]:
+        """The term as independence shortens or splits it, and the reasons, which are read only if they are shown."""
+        return term, ()
 
-    def why_independent(self, term: Term) -> Iterable[str]:
-        """Sentences that justify `by_independence`."""
-        return ()
+    def prove(self, goals: Sequence[Term], shown: dict[Term, Lemma]) -> Prover:
+        """Derives goals that share their conditions, building on lemmas that are already shown. Returns itself."""
+        self.lemmas.update(shown)
+        for goal in goals:
+            self.value(goal)
+        return self
+
+    def in_order(self, goals: Iterable[Term], shown: dict[Term, Lemma]) -> Iterator[tuple[Term, Lemma]]:
+        """The lemmas for some goals, each after those that it needs. Skips those in `shown`, and adds to it."""
+        for goal in goals:
+            if goal in self.lemmas and goal not in shown:
+                lemma = self.lemmas[goal]
+                shown.update({form: lemma for form, its in self.lemmas.items() if its is lemma})
+                yield from self.in_order(lemma.needs, shown)
+                yield goal, lemma
 
     def value(self, term: Term) -> Fraction:
         """The term's value, which is derived unless it is known."""
         if term not in self.lemmas:
-            stated = self.look_up(term)
-            if stated is not None:
+            if (stated := self.look_up(term)) is not None:
                 return stated
             self.derive(term)
         return self.lemmas[term].value
 
-    def derive(self, term: Term) -> None:
-        """Adds a lemma for the term, and for each that it needs."""
-        steps, forms = self._shortening_steps(term), [term]
+    def derive(self, term: Term, first: Step | None = None) -> None:
+        """Adds a lemma for the term, and for each that it needs. The `first` step may be chosen for it."""
+        steps, forms = [first, *self._shortening(first.expression)] if first else self._shortening(term), [term]
         # As long as the goal equals one new probability, the same run of steps goes on with that.
-        while isinstance(rest := steps[-1].expression if steps else term, Term) and not self.known(rest):
-            forms.append(rest)
-            step = self.rule(rest)
-            steps += [step, *self._shortening_steps(step.expression)]
-        self.lemmas.update(dict.fromkeys(forms, self._with_numbers(steps, rest)))
-
-    def derive_by(self, term: Term, step: Step) -> None:
-        """Adds a lemma for the term, starting from a step that is chosen for it."""
-        steps = [step, *self._shortening_steps(step.expression)]
-        self.lemmas[term] = self._with_numbers(steps, steps[-1].expression)
+        while isinstance(last := steps[-1].expression if steps else term, Term) and not self.known(last):
+            forms.append(last)
+            step = self.rule(last)
+            steps += [step, *self._shortening(step.expression)]
+        value = evaluate(last, self.value)
+        if needs := set(terms_in(last)):
+            stated = needs - self.lemmas.keys()
+            all_digits = terms.cancels(last, self.value) or (NEAR_ONE < value < 1 and terms.is_ratio(last))
+            numbers = substitute(last, lambda need: Constant(self.value(need), need in stated, all_digits=all_digits))
+            steps.append(Step(self.look_up_rule if stated == needs else "substitution", numbers))
+        zeros = [need for step in steps for zero in step.zeros for need in terms_in(self.shortened(zero))]
+        self.lemmas.update(dict.fromkeys(forms, Lemma(tuple(steps), value, (*zeros, *terms_in(last)))))
 
     def known(self, term: Term) -> bool:
         return term in self.lemmas or self.look_up(term) is not None
@@ -91,61 +102,48 @@ class Prover:
         return evaluate(self.shortened(term), self.value)
 
     def _by_logic(self, term: Term) -> Expression:
-        if term in self.lemmas:
-            return term
-        simple = terms.simplify(term, self.sizes)
+        simple = term if term in self.lemmas else terms.simplify(term, self.sizes)
         if simple.target == (FALSE,):
             return terms.ZERO
         return simple if simple.target else terms.ONE
 
     def _by_independence(self, term: Term) -> Expression:
-        return term if self.known(term) else self.by_independence(term)
+        return term if self.known(term) else self.independence(term)[0]
 
-    def _shortening_steps(self, expression: Expression) -> list[Step]:
+    def _shortening(self, expression: Expression) -> list[Step]:
         """A step for logic and one for independence, each applied to every term at once, if it changes any."""
         steps = []
         if (simple := substitute(expression, self._by_logic)) != expression:
             steps.append(Step("logic", simple))
         if (short := substitute(simple, self._by_independence)) != simple:
-            changed = [term for term in terms_in(simple) if self._by_independence(term) != term]
-            steps.append(Step("independence", short, self._first_reasons(changed)))
+            reasons = (why for term in terms_in(simple) if not self.known(term) for why in self.independence(term)[1])
+            steps.append(Step("independence", short, _first_few(reasons)))
         return steps
 
-    def _first_reasons(self, changed: Iterable[Term]) -> tuple[str, ...]:
-        found: dict[str, None] = {}
-        for reason in (reason for term in changed for reason in self.why_independent(term)):
-            if reason not in found and len(found) == _MAX_REASONS:
-                return (*found, "And likewise for the rest.")
-            found[reason] = None
-        return tuple(found)
 
-    def _with_numbers(self, steps: list[Step], last: Expression) -> Lemma:
-        """Derives the terms of the last expression, and adds the step that substitutes their values."""
-        value = evaluate(last, self.value)
-        needs = list(dict.fromkeys(terms_in(last)))
-        if needs:
-            stated = {term for term in needs if term not in self.lemmas}
-            all_digits = terms.cancels(last, self.value) or (NEAR_ONE < value < 1 and terms.is_ratio(last))
-            numbers = substitute(last, lambda term: Constant(self.value(term), term in stated, all_digits=all_digits))
-            steps = [*steps, Step(self.look_up_rule if len(stated) == len(needs) else "substitution", numbers)]
-        zeros = [term for step in steps for zero in step.zeros for term in terms_in(self.shortened(zero))]
-        return Lemma(tuple(steps), value, (*zeros, *needs))
+def _first_few(reasons: Iterable[str]) -> tuple[str, ...]:
+    found: dict[str, None] = {}
+    for reason in reasons:
+        if reason not in found and len(found) == _MAX_REASONS:
+            return (*found, "And likewise for the rest.")
+        found[reason] = None
+    return tuple(found)
 
 
 class JointProver(Prover):
     """Inference by enumeration in a joint table: the definition of conditional probability, and sums of rows."""
 
     def __init__(self, solver: ExactSolver) -> None:
-        super().__init__(solver.network)
+        super().__init__(solver.network.variables)
         self._solver = solver
         self._varying = [variable for variable, size in enumerate(self.sizes) if size > 1]
 
     def look_up(self, term: Term) -> Fraction | None:
-        states = {e.variable: e.states for e in term.target if isinstance(e, Is) and terms.is_point(e)}
+        states = term.of((), term.target).evidence.fixed()
         if term.given or len(states) != len(term.target) or not states.keys() >= set(self._varying):
             return None
         # The table is held as the chain rule, so a row is the product of an entry for each variable.
-        values = [min(states.get(variable, [0])) for variable in range(len(self.sizes))]
+        values = [states.get(variable, 0) for variable in range(len(self.sizes))]
         entries = (rules.as_written(self._solver.network.outcome(v, values))[values[v]] for v in self._varying)
         return prod(entries, start=Fraction(1))
 
@@ -155,11 +153,9 @@ class JointProver(Prover):
         event = conjunction(term.target)
         rows = TruthTables(range(len(self.sizes)), self.sizes).of(event)
         if rows.bit_count() > _MAX_ROWS:
-            value = Fraction(self._solver.probability(event, NO_EVIDENCE))
+            value = Fraction(self._solver.probability(event, term.evidence))
             return Step(f"summing {rows.bit_count():,} rows", Constant(value))
-        rule = "summing rows"
-        if all(map(terms.is_point, term.target)):
-            others = [variable for variable in self._varying if variable not in term.variables]
-            rule = f"summing out {rules.names(others, self.variables)}"
+        others = rules.names((v for v in self._varying if v not in term.variables), self.variables)
+        rule = f"summing out {others}" if all(map(terms.is_point, term.target)) else "summing rows"
         events = (assignment(self._varying, assignment_at(row, self._varying, self.sizes)) for row in set_bits(rows))
         return Step(rule, terms.total(term.of([event]) for event in events))

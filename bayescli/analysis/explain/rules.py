@@ -7,14 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import chain, compress
 from math import erfc, exp, inf, pi, sqrt
 
 from bayescli.analysis.explain import terms
 from bayescli.analysis.explain.terms import ONE, Constant, Expression, Formula, Term, minus, over, product, total
 from bayescli.errors import listing
 from bayescli.language.words import format_name
+from bayescli.model import events
 from bayescli.model.cpds import NoisyMax, Normal, Rows, Table
-from bayescli.model.events import FALSE, TRUE, Event, Is, Junction, Threshold, conjunction, disjunction, format_event
+from bayescli.model.events import FALSE, TRUE, Event, Is, Junction, Threshold, format_event
+from bayescli.model.logic import cases
 from bayescli.model.network import Network
 from bayescli.model.questions import Finding, Likelihood
 from bayescli.model.variables import Variables
@@ -46,29 +49,20 @@ def conditional_probability(term: Term, moved: Sequence[Finding]) -> Step:
     return Step("conditional probability", over(term.of((*term.target, *moved), rest), term.of(moved, rest)))
 
 
-def bayes_terms(term: Term, effects: Sequence[Finding]) -> tuple[Term, Term, Term]:
-    """The likelihood, the prior and the marginal likelihood in Bayes' rule."""
-    rest = terms.without(term.given, effects)
-    return term.of(effects, (*term.target, *rest)), term.of(term.target, rest), term.of(effects, rest)
-
-
 def bayes(term: Term, effects: Sequence[Finding]) -> Step:
     """P(A | B, C) = P(B | A, C) P(A | C) / P(B | C), where B is `effects`."""
-    likelihood, prior, marginal = bayes_terms(term, effects)
-    return Step("Bayes' rule", over(product([likelihood, prior]), marginal))
+    prior = term.of(term.target, terms.without(term.given, effects))
+    return Step("Bayes' rule", over(product([prior.of(effects).also_given(term.target), prior]), prior.of(effects)))
 
 
 def chain_factors(term: Term, groups: Sequence[Sequence[Finding]]) -> list[Term]:
     """The factors of the chain rule: each group of the target's events, given the groups before it."""
-    return [
-        term.of(group).also_given(event for earlier in groups[:index] for event in earlier)
-        for index, group in enumerate(groups)
-    ]
+    return [term.of(group).also_given(chain(*groups[:index])) for index, group in enumerate(groups)]
 
 
-def total_probability(rule: str, term: Term, partition: Iterable[Sequence[Event]]) -> Step:
+def total_probability(rule: str, term: Term, partition: Iterable[Event]) -> Step:
     """P(A) = Σ P(A | B) P(B), over events B that exclude each other and cover everything that is possible."""
-    return Step(rule, total(product([term.also_given(part), term.of(part)]) for part in partition))
+    return Step(rule, total(product([term.also_given([part]), term.of([part])]) for part in partition))
 
 
 def complement(term: Term, sizes: Sequence[int]) -> Step:
@@ -76,17 +70,18 @@ def complement(term: Term, sizes: Sequence[int]) -> Step:
     return Step("complement", minus(ONE, term.opposite(sizes)))
 
 
-def sum_over_states(term: Term, choice: Is) -> Step:
-    """P(X in {a, b}) = P(X=a) + P(X=b)."""
-    rest = terms.without(term.target, [choice])
-    parts = (term.of((*rest, terms.point(choice.variable, state))) for state in sorted(choice.states))
-    return Step("sum rule", total(parts), ("The states of a variable exclude each other.",))
+def sum_over_cases(term: Term, choice: Event, sizes: Sequence[int]) -> Step:
+    """P(X in {a, b}) = P(X=a) + P(X=b), and likewise for the cases of a sum such as `D1 + D2 = 11`."""
+    rest, named = terms.without(term.target, [choice]), terms.variables_of([choice])
+    held = [states for states in cases(named, sizes) if events.holds(choice, dict(zip(named, states, strict=True)))]
+    reason = "These are the cases in which it holds." if named[1:] else "The states of a variable exclude each other."
+    return Step("sum rule", total(term.of((*rest, events.assignment(named, states))) for states in held), (reason,))
 
 
 def inclusion_exclusion(term: Term, choice: Junction, sizes: Sequence[int]) -> Step:
     """P(A v B) = P(A) + P(B) - P(A, B), where A is the first part of `choice` and B is the others."""
     rest = terms.without(term.target, [choice])
-    first, second = choice.parts[0], disjunction(choice.parts[1:])
+    first, second = choice.parts[0], events.disjunction(choice.parts[1:])
     either, both = (term.of((*rest, first)), term.of((*rest, second))), term.of((*rest, first, second))
     if terms.simplify(both, sizes).target == (FALSE,):
         return Step("sum rule", total(either), ("The two events exclude each other.",))
@@ -100,7 +95,7 @@ def virtual_evidence(term: Term, variables: Variables) -> Step | None:
         return None
     rest = list(term.given)
     rest.remove(likelihood)  # only once, since the same report may have come twice
-    states = [(terms.point(likelihood.variable, state), w) for state, w in enumerate(likelihood.weights) if w]
+    states = [(events.assignment([likelihood.variable], [s]), w) for s, w in enumerate(likelihood.weights) if w]
     numerator = total(_scaled(weight, term.of((*term.target, state), rest)) for state, weight in states)
     denominator = total(_scaled(weight, term.of([state], rest)) for state, weight in states)
     name = names([likelihood.variable], variables)
@@ -130,30 +125,23 @@ def _unrounded(value: float | Fraction) -> Fraction:
     return simple if float(simple) == value else decimal
 
 
-def stated_row(network: Network, variable: int, domains: terms.Domains) -> list[Fraction] | None:
-    """The variable's distribution, if what is known of its parents picks out a row that the file states."""
-    cpd, sizes = network.cpds[variable], network.variables.sizes
-    if isinstance(cpd, Table):
-        index = 0
-        for parent in network.parents[variable]:
-            states = domains.get(parent, range(sizes[parent]))
-            if len(states) != 1:
-                return None
-            index = index * sizes[parent] + min(states)
-        return as_written(cpd.rows[index])
+def stated_entry(target: Is, domains: terms.Domains, network: Network) -> Fraction | None:
+    """The chance of one state, if what is known of the variable's parents picks out a row that the file states."""
+    cpd, sizes, row = network.cpds[target.variable], network.variables.sizes, None
+    left = {parent: domains.get(parent, range(sizes[parent])) for parent in network.parents[target.variable]}
     if isinstance(cpd, Rows):
-        for key, outcome in zip(cpd.keys, cpd.outcomes, strict=True):
-            if type(outcome) is tuple and terms.restrict(key, domains, sizes) == TRUE:
-                return as_written(outcome)
-    return None
+        holding = (terms.restrict(key, domains, sizes) == TRUE for key in cpd.keys)
+        row = next(compress(cpd.outcomes, holding), None)
+    elif isinstance(cpd, Table) and all(len(domain) == 1 for domain in left.values()):
+        row = network.outcome(target.variable, {parent: min(domain) for parent, domain in left.items()})
+    return as_written(row)[min(target.states)] if type(row) is tuple else None
 
 
 def by_rows(term: Term, target: Is, cpd: Rows, network: Network) -> Step:
     """Total probability over a CPD's rows: Σ entry × P(key). No descendant of the target may be given."""
     name = network.variables[target.variable].name
     rule = "gate" if all(max(outcome) == 1 for outcome in cpd.outcomes) else "by rows"
-    if row := stated_row(network, target.variable, term.domains):
-        entry = row[min(target.states)]
+    if (entry := stated_entry(target, term.domains, network)) is not None:
         return Step(rule, Constant(entry, stated=True), (f"The conditions pick out one row of {name}.",))
     parts = []
     for key, outcome in zip(cpd.keys, cpd.outcomes, strict=True):
@@ -197,7 +185,7 @@ def by_normal(findings: Sequence[Threshold], rest: Term, network: Network) -> St
     them, and names neither the variable nor a descendant. There is no step unless every row is one known normal.
     """
     variables, cpd = network.variables, network.cpds[findings[0].variable]
-    measured, values = terms.is_point(findings[0]), rest.measurements
+    measured, values = terms.is_point(findings[0]), rest.evidence.fixed()
     assert isinstance(cpd, Rows)
     weights: dict[Event, Fraction] = {}
     reasons = []
@@ -219,7 +207,7 @@ def by_normal(findings: Sequence[Threshold], rest: Term, network: Network) -> St
             result = f"its density at {format_number(findings[0].bound)} is {format_number(weights[key], 6)}"
         else:
             weights[key] = _normal_mass(findings, scores)
-            event = format_event(conjunction(findings), variables)
+            event = format_event(events.conjunction(findings), variables)
             listed = " and ".join(f"z = {format_number(score, 6)}" for score in scores)
             result = f"the chance of ({event}), with {listed}, is {format_for_people(weights[key])}"
         where = "Here" if key == TRUE else f"Where {format_event(key, variables)},"
@@ -249,9 +237,9 @@ def _normal_mass(bounds: Sequence[Threshold], scores: Sequence[Fraction]) -> Fra
     high = min((z for bound, z in zip(bounds, scores, strict=True) if "<" in bound.relation), default=inf)
     if low >= high:
         return Fraction(0)
+    if high < 0:
+        low, high = -high, -low
     if high - low < 1e-4:  # the tails would cancel, so this is Simpson's rule
         density = sum(exp(-z * z / 2) * w for z, w in ((low, 1), ((low + high) / 2, 4), (high, 1))) / 6
         return Fraction(density / sqrt(2 * pi)) * Fraction(high - low)
-    if high < 0:
-        return above(-high) - above(-low)
     return above(low) - above(high) if low > 0 else 1 - above(-low) - above(high)

@@ -7,31 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from math import inf
 from operator import add, mul, sub, truediv
+from typing import Any
 
-from bayescli.model.events import (
-    FALSE,
-    TRUE,
-    Event,
-    Is,
-    Junction,
-    Threshold,
-    WeightedSum,
-    conjunction,
-    conjuncts,
-    holds,
-    junction,
-    map_atoms,
-    negate,
-)
-from bayescli.model.logic import reduced
+from bayescli.model import events
+from bayescli.model.events import FALSE, TRUE, Event, Is, Junction, Threshold, WeightedSum, conjuncts, holds
+from bayescli.model.logic import cases, reduced
 from bayescli.model.questions import Evidence, Finding, Likelihood
 from bayescli.tuples import NamedTuple
 
-Domains = Mapping[int, frozenset[int]]  # the states that are left to some variables
+Domains = Mapping[int, frozenset[Any]]  # the states that are left to some variables, or the one measured value
 
 _OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv}
 _MAX_CONDITION_NUMBER = 50  # of a formula whose terms are printed with six digits
+_NUDGE = Fraction(1, 2**20)  # a relative error of about that size
 
 
 class Term(NamedTuple):
@@ -47,15 +37,15 @@ class Term(NamedTuple):
 
         Its events are in the file's order, so that equal terms look alike.
         """
-        events = tuple(part for part in _ordered(target) if not isinstance(part, Likelihood))
-        return Term(events, _ordered(self.given if given is None else given), self.actions)
+        parts = tuple(part for part in _ordered(target) if not isinstance(part, Likelihood))
+        return Term(parts, _ordered(self.given if given is None else given), self.actions)
 
     def also_given(self, findings: Iterable[Finding]) -> Term:
         return self.of(self.target, (*self.given, *findings))
 
     def opposite(self, sizes: Sequence[int]) -> Term:
         """The probability that the target fails."""
-        return self.of([negate(conjunction(self.target), sizes)])
+        return self.of([events.negate(events.conjunction(self.target), sizes)])
 
     @property
     def evidence(self) -> Evidence:
@@ -67,14 +57,10 @@ class Term(NamedTuple):
         return variables_of((*self.target, *self.given))
 
     @property
-    def domains(self) -> dict[int, frozenset[int]]:
-        """The states that the conditions of a simplified term leave to single variables."""
-        return {part.variable: part.states for part in self.given + self.actions if isinstance(part, Is)}
-
-    @property
-    def measurements(self) -> dict[int, Fraction]:
-        """The value of each continuous variable that is measured or set."""
-        return {f.variable: f.bound for f in self.given + self.actions if isinstance(f, Threshold) and is_point(f)}
+    def domains(self) -> Domains:
+        """What the conditions of a simplified term leave to single variables."""
+        narrowed = {part.variable: part.states for part in self.given if isinstance(part, Is)}
+        return narrowed | {variable: frozenset([value]) for variable, value in self.evidence.fixed().items()}
 
 
 class Constant(NamedTuple):
@@ -97,9 +83,9 @@ Expression = Term | Constant | Formula
 ZERO, ONE = Constant(Fraction(0)), Constant(Fraction(1))
 
 
-def point(variable: int, state: int) -> Is:
-    """The event that a variable is in one state."""
-    return Is(variable, frozenset((state,)))
+def assignments(variables: Sequence[int], sizes: Sequence[int]) -> list[Event]:
+    """An event for each way of giving the variables their states, the last variable changing fastest."""
+    return [events.assignment(variables, states) for states in cases(variables, sizes)]
 
 
 def is_point(finding: Finding) -> bool:
@@ -127,58 +113,39 @@ def weight_at(finding: Finding, states: Mapping[int, int]) -> Fraction:
 def restrict(event: Event, domains: Domains, sizes: Sequence[int]) -> Event:
     """The event with each atom that the domains decide replaced by true or false, and folded away."""
     if isinstance(event, Junction):
-        return junction(event.is_and, dict.fromkeys(restrict(part, domains, sizes) for part in event.parts))
-    if isinstance(event, Threshold):
-        return event
+        return events.junction(event.is_and, dict.fromkeys(restrict(part, domains, sizes) for part in event.parts))
     if isinstance(event, WeightedSum):
         return _restrict_sum(event, domains, sizes)
     domain = domains.get(event.variable) or frozenset(range(sizes[event.variable]))
-    states = event.states & domain
-    if not states:
+    if not domain:  # it is continuous, and not measured
+        return event
+    allowed = frozenset(value for value in domain if holds(event, {event.variable: value}))
+    if not allowed:
         return FALSE
-    return TRUE if states == domain else Is(event.variable, states)
+    return TRUE if allowed == domain else Is(event.variable, allowed)
 
 
 def _restrict_sum(event: WeightedSum, domains: Domains, sizes: Sequence[int]) -> Event:
     """The sum with the value of each variable that has just one state left moved into its bound."""
-    if (decided := reduced(map_atoms(event, lambda atom: restrict(atom, domains, sizes)))) in (TRUE, FALSE):
-        return decided
-    rest = reduced(map_atoms(event, lambda atom: restrict(atom, domains, sizes) if _is_fixed(atom, domains) else atom))
-    named = variables_of([rest])
-    if len(named) != 1:
+    fixed = {variable: domain for variable, domain in domains.items() if len(domain) == 1}
+    rest = reduced(events.map_atoms(event, lambda atom: restrict(atom, fixed, sizes)))
+    if len(named := variables_of([rest])) != 1:
         return rest
     states = frozenset(state for state in range(sizes[named[0]]) if holds(rest, {named[0]: state}))
     return restrict(Is(named[0], states), domains, sizes)
 
 
-def _is_fixed(atom: Is | Threshold, domains: Domains) -> bool:
-    return len(domains.get(atom.variable, ())) == 1
-
-
 def simplify(term: Term, sizes: Sequence[int]) -> Term:
     """The same probability with nothing said twice. A certain target is empty, and an impossible one is FALSE."""
-    actions = {action.variable: action.states for action in term.actions if isinstance(action, Is)}
-    likelihoods = [finding for finding in term.given if isinstance(finding, Likelihood)]
-    values = term.measurements
-    events = [f if is_point(f) else _at_values(f, values) for f in term.given if not isinstance(f, Likelihood)]
-    given, domains = _propagate(events, actions, sizes)
-    known = set(given)
-    target, _ = _propagate([_at_values(part, values) for part in term.target if part not in known], domains, sizes)
-    return term.of(target, [*given, *likelihoods])
+    # Likelihoods and measurements stay as they are.
+    kept = tuple(f for f in term.given if isinstance(f, Likelihood) or (isinstance(f, Threshold) and is_point(f)))
+    conditions = [finding for finding in without(term.given, kept) if not isinstance(finding, Likelihood)]
+    given, domains = _propagate(conditions, Term((), kept, term.actions).domains, sizes)
+    target, _ = _propagate([part for part in term.target if part not in given], domains, sizes)
+    return term.of(target, [*given, *kept])
 
 
-def _at_values(event: Event, values: Mapping[int, Fraction]) -> Event:
-    """The event with each threshold on a measured variable replaced by true or false."""
-
-    def decide(atom: Is | Threshold) -> Event:
-        if atom.variable not in values:
-            return atom
-        return TRUE if holds(atom, values) else FALSE
-
-    return map_atoms(event, decide)
-
-
-def _propagate(events: list[Event], start: Domains, sizes: Sequence[int]) -> tuple[list[Event], Domains]:
+def _propagate(holding: list[Event], start: Domains, sizes: Sequence[int]) -> tuple[list[Event], Domains]:
     """Unit propagation on events that all hold.
 
     Returns an event for each variable that they narrow, then the disjunctions that stay open; and the domains.
@@ -186,7 +153,7 @@ def _propagate(events: list[Event], start: Domains, sizes: Sequence[int]) -> tup
     domains, narrowed = dict(start), set()
     while True:
         undecided: list[Event] = []
-        for event in events:
+        for event in holding:
             for part in conjuncts(restrict(event, domains, sizes)):
                 part = restrict(part, domains, sizes)  # the part before it may have narrowed a domain
                 if part == FALSE:
@@ -196,17 +163,15 @@ def _propagate(events: list[Event], start: Domains, sizes: Sequence[int]) -> tup
                     narrowed.add(part.variable)
                 elif part != TRUE:
                     undecided.append(part)
-        if undecided == events:
+        if undecided == holding:
             return [*(Is(variable, domains[variable]) for variable in narrowed), *dict.fromkeys(undecided)], domains
-        events = undecided
+        holding = undecided
 
 
 def _ordered(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Conjunctions taken apart: the findings on one variable in the file's order, and then the rest."""
     parts = (part for f in findings for part in ((f,) if isinstance(f, Likelihood) else conjuncts(f)))
-    return tuple(
-        sorted(parts, key=lambda f: (1, 0) if isinstance(f, Junction | WeightedSum | Likelihood) else (0, f.variable))
-    )
+    return tuple(sorted(parts, key=lambda part: part.variable if isinstance(part, Is | Threshold) else inf))
 
 
 def total(operands: Iterable[Expression]) -> Expression:
@@ -261,21 +226,11 @@ def evaluate(expression: Expression, value: Callable[[Term], Fraction]) -> Fract
 
 
 def cancels(expression: Expression, value: Callable[[Term], Fraction]) -> bool:
-    """Whether there is catastrophic cancellation: subtraction leaves so little that rounded terms spoil the result."""
+    """Whether there is catastrophic cancellation: subtraction leaves so little that rounding a term spoils it."""
+    values = {term: value(term) for term in terms_in(expression)}
+    result = evaluate(expression, values.__getitem__)
 
-    def with_error(part: Expression) -> tuple[Fraction, Fraction]:
-        """Forward error analysis: the value, and about how far it moves for a relative error of 1 in the terms."""
-        if not isinstance(part, Formula):
-            return (value(part), value(part)) if isinstance(part, Term) else (part.value, Fraction(0))
-        left, error = with_error(part.operands[0])
-        for sign, operand in zip(part.signs, part.operands[1:], strict=True):
-            right, right_error = with_error(operand)
-            if sign in "+-":
-                error += right_error
-            else:
-                error = max(error * abs(right), right_error * abs(left)) / (right * right if sign == "/" else 1)
-            left = _OPERATIONS[sign](left, right)
-        return left, error
+    def change(term: Term) -> Fraction:
+        return abs(evaluate(expression, (values | {term: values[term] * (1 + _NUDGE)}).__getitem__) - result)
 
-    result, error = with_error(expression)
-    return error > _MAX_CONDITION_NUMBER * abs(result)
+    return any(change(term) > _MAX_CONDITION_NUMBER * _NUDGE * abs(result) for term in values)
