@@ -1,9 +1,8 @@
 """The moments of quantities: `E`, `Var` and `SD` of one, and `Cov` and `Corr` of two."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from math import prod
-from typing import Any
 
 from bayescli import limits
 from bayescli.errors import InputError
@@ -12,11 +11,12 @@ from bayescli.inference.solver import Bounds, Estimate, Solver, Value
 from bayescli.language.arithmetic import square_root
 from bayescli.model.cpds import Linear, Normal, Rows
 from bayescli.model.events import TRUE, Event, Is
+from bayescli.model.logic import index_of
 from bayescli.model.network import Network
 from bayescli.model.quantities import LinearForm, Quantity, Tabulated
 from bayescli.model.questions import Evidence, Question
 from bayescli.model.variables import CONTINUOUS, Variable, Variables
-from bayescli.numeric import multiply, narrow
+from bayescli.numeric import Numbers, multiply, narrow
 
 _ROUNDING = Fraction(1, 10**14)  # of a sum's terms: a total that is less than this share of them is 0
 
@@ -25,20 +25,18 @@ def moment(solver: Solver, function: str, quantity: Quantity, evidence: Evidence
     """`E`, `SD` or `Var` of a quantity, by the cheapest way that the solver and the variables allow."""
     network = solver.network
     if isinstance(quantity, Tabulated) or not isinstance(network, Network):
-        mean, variance = _by_enumeration(solver, quantity, evidence)
-    elif not isinstance(solver, ExactSolver):
-        return _as_continuous(solver, network, function, quantity, evidence)
-    elif function == "E":
-        means = _means(solver, quantity.variables, evidence)
-        terms = [coefficient * mean for (_, coefficient), mean in zip(quantity.coefficients, means, strict=True)]
-        mean = _total([quantity.constant, *terms], network.exact)
-    elif solver.hybrid and solver.hybrid.bears_on(quantity.variables, evidence):
-        return _as_continuous(solver, network, function, quantity, evidence)
+        mean, (variance, _, _) = _by_enumeration(solver, quantity, quantity, evidence)
+        value = mean if function == "E" else variance
+    elif isinstance(solver, ExactSolver) and function == "E":
+        terms = [mean for mean, _ in _terms(solver, quantity, evidence)]
+        value = _total([quantity.constant, *terms], network.exact)
+    elif isinstance(solver, ExactSolver) and not (
+        solver.hybrid and solver.hybrid.bears_on(quantity.variables, evidence)
+    ):
+        value = _variance_by_chain(solver, quantity, evidence)
     else:
-        variance = _variance_by_chain(solver, quantity, evidence)
-    value = mean if function == "E" else variance
-    if function == "SD":
-        value = square_root(value, network.exact)
+        return _as_continuous(solver, network, function, quantity, evidence)
+    value = square_root(value, network.exact) if function == "SD" else value
     return value if network.exact else narrow(value)
 
 
@@ -47,20 +45,15 @@ def _total(terms: Sequence[Fraction], exact: bool) -> Fraction:
     return total if exact or abs(total) > _ROUNDING * sum(map(abs, terms)) else Fraction(0)
 
 
-def _means(solver: ExactSolver, variables: Sequence[int], evidence: Evidence) -> list[Fraction]:
-    """Each variable's posterior mean, from one pass for all the marginals."""
-    if not variables:
+def _terms(solver: ExactSolver, form: LinearForm, evidence: Evidence) -> Iterator[tuple[Fraction, list[Fraction]]]:
+    """Each term's posterior mean, from one pass for all the marginals; and if it is discrete, its values."""
+    if not form.variables:
         solver.probability(TRUE, evidence)  # refuses evidence that is impossible
-        return []
-    means = []
-    for variable, posterior in zip(variables, solver.marginals(variables, evidence), strict=True):
-        values = solver.network.variables[variable].values or (
-            Fraction(1),
-            Fraction(0),
-        )  # a continuous one has its mean and its SD
-        terms = [value * Fraction(p) for value, p in zip(values, posterior, strict=True)]
-        means.append(_total(terms, solver.network.exact))
-    return means
+        return
+    for (variable, c), posterior in zip(form.coefficients, solver.marginals(form.variables, evidence), strict=True):
+        values = [c * value for value in solver.network.variables[variable].values]
+        parts = [value * Fraction(p) for value, p in zip(values, posterior, strict=False)]
+        yield _total(parts, solver.network.exact) if values else c * Fraction(posterior[0]), values
 
 
 def _variance_by_chain(solver: ExactSolver, form: LinearForm, evidence: Evidence) -> Fraction:
@@ -72,11 +65,7 @@ def _variance_by_chain(solver: ExactSolver, form: LinearForm, evidence: Evidence
     """
     network, factors = solver.network, solver.factors(evidence, form.variables)
     number = Fraction if network.exact else float
-    means = _means(solver, form.variables, evidence)
-    deviations = [
-        [coefficient * (value - mean) for value in network.variables[variable].values]
-        for (variable, coefficient), mean in zip(form.coefficients, means, strict=True)
-    ]
+    deviations = [[value - mean for value in values] for mean, values in _terms(solver, form, evidence)]
     unit = max((abs(deviation) for row in deviations for deviation in row), default=0)
     if not unit:
         return Fraction(0)
@@ -91,7 +80,7 @@ def _variance_by_chain(solver: ExactSolver, form: LinearForm, evidence: Evidence
     return max(_total([squares, -products], network.exact), Fraction(0)) / whole * unit**2
 
 
-def _transfer(deviation: Any) -> list[list[Any]]:
+def _transfer(deviation: float | Fraction) -> list[Numbers]:
     """What each of (1, U, V, U² + V², 2UV) adds to each, when a term deviates from its mean by so much."""
     u, v = max(deviation, 0), max(-deviation, 0)
     return [
@@ -103,48 +92,32 @@ def _transfer(deviation: Any) -> list[list[Any]]:
     ]
 
 
-def _by_enumeration(solver: Solver, quantity: Quantity, evidence: Evidence) -> tuple[Fraction, Fraction]:
-    """The mean and variance, from the joint table of the quantity's variables."""
-    weights, (values,) = _outcomes(solver, [quantity], evidence)
-    mean = _total([p * value for p, value in zip(weights, values, strict=True)], solver.network.exact)
-    return mean, _central_product(weights, values, values, solver.network.exact)
-
-
-def _outcomes(
-    solver: Solver, quantities: Sequence[Quantity], evidence: Evidence
-) -> tuple[list[Fraction], list[list[Fraction]]]:
-    """The probability of each joint case of some quantities' variables, and each quantity's value in each."""
-    named = tuple(dict.fromkeys(variable for quantity in quantities for variable in quantity.variables))
-    weights, rows = [], []
+def _by_enumeration(
+    solver: Solver, first: Quantity, second: Quantity, evidence: Evidence
+) -> tuple[Fraction, list[Fraction]]:
+    """E(X); and Var(X), Cov(X, Y) and Var(Y): from the joint table of their variables."""
+    named, exact = tuple(dict.fromkeys(first.variables + second.variables)), solver.network.exact
+    rows = []
     for states, p in solver.table(Question("P", named, TRUE, evidence)).rows:
         if isinstance(p, Estimate):
-            raise InputError(
-                "inexact", "only `E`, `SD` and `Var` of a linear expression can be estimated", "leave out --samples"
-            )
+            message = "only `E`, `SD` and `Var` of a linear expression can be estimated"
+            raise InputError("inexact", message, "leave out --samples")
         if isinstance(p, Bounds):
             message = "the facts leave the distribution of these variables open"
             raise InputError("inexact", message, "add facts, or ask for the probability of each state")
-        weights.append(Fraction(p))
-        rows.append(dict(zip(named, states, strict=True)))
-    whole, variables = sum(weights), solver.network.variables
-    return [p / whole for p in weights], [[_value(each, row, variables) for row in rows] for each in quantities]
+        case, variables = dict(zip(named, states, strict=True)), solver.network.variables
+        rows.append((Fraction(p), _value(first, case, variables), _value(second, case, variables)))
+    whole = sum(p for p, _, _ in rows)
+    mean_x, mean_y = _total([p * x for p, x, _ in rows], exact) / whole, sum(p * y for p, _, y in rows) / whole
+    gaps = [(p / whole, x - mean_x, y - mean_y) for p, x, y in rows]
+    products = zip(*[(p * x * x, p * x * y, p * y * y) for p, x, y in gaps], strict=True)
+    return mean_x, [_total(terms, exact) for terms in products]
 
 
-def _value(quantity: Quantity, states: Mapping[int, int], variables: Variables) -> Fraction:
+def _value(quantity: Quantity, states: dict[int, int], variables: Variables) -> Fraction:
     if isinstance(quantity, LinearForm):
         return quantity.constant + sum(c * variables[v].values[states[v]] for v, c in quantity.coefficients)
-    position = 0
-    for variable in quantity.variables:
-        position = position * variables.sizes[variable] + states[variable]
-    return quantity.values[position]
-
-
-def _central_product(
-    weights: Sequence[Fraction], first: Sequence[Fraction], second: Sequence[Fraction], exact: bool
-) -> Fraction:
-    """The mean product of two lists' deviations from their means."""
-    mean_x, mean_y = (sum(p * value for p, value in zip(weights, values, strict=True)) for values in (first, second))
-    return _total([p * (x - mean_x) * (y - mean_y) for p, x, y in zip(weights, first, second, strict=True)], exact)
+    return quantity.values[index_of(states, quantity.variables, variables.sizes)]
 
 
 def covariance(solver: Solver, function: str, first: Quantity, second: Quantity, evidence: Evidence) -> Value:
@@ -156,8 +129,7 @@ def covariance(solver: Solver, function: str, first: Quantity, second: Quantity,
     elif not size:
         raise InputError("not-linear", "with a continuous variable, both must be linear", "use sums and multiples")
     else:
-        weights, (x, y) = _outcomes(solver, [first, second], evidence)
-        xx, xy, yy = (_central_product(weights, *pair, exact) for pair in ((x, x), (x, y), (y, y)))
+        _, (xx, xy, yy) = _by_enumeration(solver, first, second, evidence)
     if function == "Corr" and not xx * yy:
         raise InputError("zero-division", "a quantity that never varies has no correlation", "ask for `Cov`")
     value = xy / square_root(xx * yy, exact) if function == "Corr" and xy else xy

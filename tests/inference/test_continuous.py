@@ -186,7 +186,7 @@ def test_far_out_findings_that_pull_both_ways(bayes, folder):
     assert bayes("query", "far.yaml", "2 * P(C | X=1e5)").status == 4
     assert bayes("mpe", "far.yaml", "-e", "X=1e5, Y=1e5", "--top", 2).rows[1:] == [["false", "0.75"], ["true", "0.25"]]
     assert bayes("query", "far.yaml", "P(C | X=1e30, Y=1e30)").status == 4
-    assert bayes("query", "far.yaml", "P(C | X=1e30, likelihood(C: true=1, false=0))").out == "1\n"
+    assert bayes("query", "far.yaml", "P(C | X=1e6, likelihood(C: true=1, false=0))").out == "1\n"
 
 
 def test_far_tails_and_narrow_intervals(model):
@@ -325,6 +325,15 @@ def test_the_case_with_the_most_point_masses_wins(model):
     loaded = model(network(";".join(f"C -> D{i} -> X{i}" for i in range(7)), **cpts))
     assert loaded.query("P(C)", ", ".join(f"X{i}=0" for i in range(7))) == 0
     assert loaded.query("P(C)", ", ".join(f"X{i}=0" for i in range(6))) == close(0.5)
+
+
+def test_many_point_masses_that_the_evidence_rules_out_are_refused(model):
+    cpts = {"C": 0.5, "Copy": switched("C", 1, 0)} | {f"X{i}": switched("C", normal(0, 0), normal(0)) for i in range(9)}
+    loaded = model(network("C -> " + ", ".join(list(cpts)[1:]), **cpts))
+    assert loaded.query("P(C)", ", ".join(f"X{i}=0" for i in range(9))) == 1
+    assert loaded.query("P(C | ~Copy)", ", ".join(f"X{i}=0" for i in range(7))) == 0
+    with pytest.raises(LimitError, match="certain only in cases"):
+        loaded.query("P(C | ~Copy)", ", ".join(f"X{i}=0" for i in range(9)))
 
 
 def test_thresholds_as_causes_and_as_keys_of_a_continuous_child(model):

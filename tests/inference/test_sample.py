@@ -127,7 +127,7 @@ def test_truncated_normals(low, high):
     def mass(a, b):
         return tail(a) - tail(b) if a > 0 else tail(-b) - tail(-a)
 
-    drawn = truncated(np.full(20_000, low), np.full(20_000, high), np.random.default_rng(0))
+    drawn = truncated(low, high, np.random.default_rng(0), 20_000)
     assert low <= drawn.min() <= drawn.max() <= high
     assert np.exp(integrate(Weighting(Decimal(low), Decimal(high))).log_mass) == pytest.approx(
         mass(low, high), rel=1e-12

@@ -1,73 +1,57 @@
 """The discretised network: factors for the discrete variables, and the groups that the continuous ones fall into."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from itertools import pairwise, product
+from itertools import pairwise
 from math import prod
 
 from bayescli import graph
 from bayescli.engine.problem import Factor
 from bayescli.errors import InputError
 from bayescli.inference.factors import Factors, TableCache
-from bayescli.inference.gaussian.component import (
-    Cut,
-    GaussianGroup,
-    Interval,
-    Member,
-    Piece,
-    Quantity,
-    connect,
-    likelihood,
-)
-from bayescli.inference.gaussian.posterior import INFINITY, ZERO, equation, written
+from bayescli.inference.gaussian.groups import Cut, Interval, LinearFinding, Member, connect, likelihood
+from bayescli.inference.gaussian.posterior import INFINITY, ZERO, Known, equation, written
 from bayescli.inference.solver import Scenario
 from bayescli.model.cpds import Cpd, Logistic, Normal, Rows
 from bayescli.model.events import FALSE, RELATIONS, TRUE, Event, Is, Threshold, atoms, map_atoms, variables_in
-from bayescli.model.logic import index_of
+from bayescli.model.logic import cases, index_of
 from bayescli.model.questions import Evidence, Likelihood
 from bayescli.numeric import widen
 
 _CONFIGURATIONS_A_ROW = 8  # of the variables that keys name; with more, an auxiliary variable says which row holds
-_LOWEST, _HIGHEST = Cut(-INFINITY, 1), Cut(INFINITY, -1)
 
 
 class HybridFactors(Factors):
     """The thresholds on a continuous variable cut its line into intervals, and an indicator says which it is in.
 
     That makes every event discrete, the `target` among them. Nothing is integrated yet: `groups` have no factors.
-    With `every_state` they also cover the states that a 0 in a table rules out, as a derivative by that 0 needs.
+    `known` has the continuous variables that are set, measured or constant.
     """
 
-    def __init__(
-        self,
-        scenario: Scenario,
-        variables: Sequence[int],
-        cache: TableCache,
-        target: Event = TRUE,
-        every_state: bool = False,
-    ) -> None:
+    def __init__(self, scenario: Scenario, variables: Sequence[int], cache: TableCache, target: Event = TRUE) -> None:
         self.known = {variable: widen(value) for variable, value in scenario.settings.items()}
-        self._set = scenario.settings
-        self.states: dict[int, Sequence[int]] = {}  # those that the evidence leaves each variable of a group's scope
-        self.intervals: dict[int, list[Interval]] = {}
-        self.indicators: dict[int, int] = {}
+        self._set, self._asked = scenario.settings, variables
+        self._intervals: dict[int, list[Interval]] = {}
+        self._indicators: dict[int, int] = {}
         self._grouped: set[int] = set()
-        evidence = self._take_measurements(scenario.evidence)
-        self._events = [target, *(finding for finding in evidence.findings if not isinstance(finding, Likelihood))]
-        super().__init__(scenario._replace(evidence=evidence), [*variables, *self.known, *variables_in(target)], cache)
+        findings = []
+        for finding in scenario.evidence.findings:
+            if not isinstance(finding, Threshold) or finding.relation != "=":
+                findings.append(finding)
+            elif self.known.setdefault(finding.variable, value := widen(finding.bound)) != value:
+                findings.append(FALSE)
+        self._events = [target, *(finding for finding in findings if not isinstance(finding, Likelihood))]
+        unmeasured = scenario._replace(evidence=Evidence(tuple(findings)))
+        super().__init__(unmeasured, [*variables, *self.known, *variables_in(target)], cache)
         self.target = self.literal(target)
-        self._ruled_out = {
-            (factor.scope[0], state)
-            for factor in self.factors
-            if len(factor.scope) == 1 and not every_state
-            for state, value in enumerate(factor.values)
-            if not value
-        }
         members = [self._member(variable) for variable in self._parents_first()]
-        groups = connect([*members, *self._interval_members()])
-        self.groups = list(self._bearing_on(groups, [*variables, self.target.variable]))
-        self.work = sum([group.work(self.states) for group in self.groups])
+        self.groups = connect([*members, *map(self._range_member, self._indicators)], self.sizes)
+
+    @property
+    def work(self) -> int:
+        """About how many equations it takes to solve every component of every group."""
+        return sum([len(group.members) * group.configurations for group in self.groups])
 
     def literal(self, event: Event) -> Is:
         return super().literal(self._discrete(event) if isinstance(event, Threshold) else event)
@@ -78,31 +62,15 @@ class HybridFactors(Factors):
         values = [int((state in states) == truth) for state in range(self.sizes[auxiliary])]
         return Factor((auxiliary,), (len(values),), values) if values[1:] else Factor((), (), values)
 
-    def _bearing_on(self, groups: list[GaussianGroup], variables: list[int]) -> Iterator[GaussianGroup]:
-        """Relevance pruning: a group that is cut off from the variables matters only by where it is possible."""
-        scopes = [[*group.scope, *group.unknowns] for group in groups] + [f.scope for f in self.factors]
-        first = len(self.sizes)  # the scopes are nodes too, numbered after the variables
-        around: list[list[int]] = [[] for _ in range(first)]
-        for node, scope in enumerate(scopes, first):
-            around.append([variable for variable in scope if variable not in self.fixed])
-            for variable in around[node]:
-                around[variable].append(node)
-        reached = graph.ancestors(around, variables)
-        for node, group in enumerate(groups, first):
-            if node in reached:
-                yield group
-            else:
-                yield from group.support()
-
-    def _take_measurements(self, evidence: Evidence) -> Evidence:
-        """Moves the measurements from the evidence to `known`."""
-        findings = []
-        for finding in evidence.findings:
-            if not isinstance(finding, Threshold) or finding.relation != "=":
-                findings.append(finding)
-            elif self.known.setdefault(finding.variable, value := widen(finding.bound)) != value:
-                findings.append(FALSE)
-        return Evidence(tuple(findings))
+    def pruned(self) -> "HybridFactors":
+        """Relevance pruning, in place: a group cut off from the question matters only by where it is possible."""
+        scopes = [[*group.scope, *group.unknowns] for group in self.groups]
+        scopes += [[*self._asked, self.target.variable], *(list(factor.scope) for factor in self.factors)]
+        connected = graph.connected_groups([[v for v in scope if v not in self.fixed] for scope in scopes])
+        reached = next(set(indices) for indices in connected if len(self.groups) in indices)
+        kept = ([group] if index in reached else group.support(self.sizes) for index, group in enumerate(self.groups))
+        self.groups = [group for groups in kept for group in groups]
+        return self
 
     def _discrete_part(self) -> list[int]:
         """Sorts the relevant variables into constants, members of groups, and the discrete ones that it returns."""
@@ -113,19 +81,19 @@ class HybridFactors(Factors):
                 message = f"`{network.variables[variable].name}` is continuous, so this answer is not a fraction"
                 raise InputError("continuous", message, "leave out --exact")
             if (value := _constant(cpd)) is not None and variable not in self.known:
-                self.known[variable] = written(value)
+                self.known[variable] = value
             elif is_logistic(cpd) or not (self.sizes[variable] or variable in self._set):
                 self._grouped.add(variable)
             if not all(self.sizes[parent] for parent in network.parents[variable]):
                 self._events += cpd.conditions
-        self.intervals = partition(self._events, self.known)
-        for variable, intervals in self.intervals.items():
-            self.indicators[variable] = self.new_auxiliary(len(intervals), (variable,))
-            self.random_auxiliary.add(self.indicators[variable])
+        self._intervals = partition(self._events, self.known)
+        for variable, intervals in self._intervals.items():
+            self._indicators[variable] = self.new_auxiliary(len(intervals), (variable,))
+            self.random_auxiliary.add(self._indicators[variable])
         return [variable for variable in self.relevant if self.sizes[variable] and variable not in self._grouped]
 
     def _discrete(self, event: Event) -> Event:
-        return discretise(event, self.known, self.intervals, self.indicators)
+        return discretise(event, self.known, self._intervals, self._indicators)
 
     def _parents_first(self) -> list[int]:
         """The variables that belong to groups, in topological order."""
@@ -134,79 +102,68 @@ class HybridFactors(Factors):
         parents = [[indices[p] for p in self.network.parents[variable] if p in indices] for variable in variables]
         return [variables[index] for index in graph.topological_sort(parents)[0]]
 
-    def _open(self, variables: Sequence[int]) -> tuple[int, ...]:
-        """The variables that are not fixed. It notes in `states` what the evidence leaves each."""
-        scope = tuple([variable for variable in variables if variable not in self.fixed])
-        for variable in scope:
-            if variable not in self.states:
-                states = [s for s in range(self.sizes[variable]) if (variable, s) not in self._ruled_out]
-                self.states[variable] = states or [0]
-        return scope
+    def _configurations(
+        self, variables: Sequence[int]
+    ) -> tuple[tuple[int, ...], dict[tuple[int, ...], dict[int, int]]]:
+        """The variables that are not fixed; and for each of their configurations, the states of all."""
+        fixed = {variable: self.fixed[variable] for variable in variables if variable in self.fixed}
+        scope = tuple([variable for variable in variables if variable not in fixed])
+        return scope, {key: fixed | dict(zip(scope, key, strict=True)) for key in cases(scope, self.sizes)}
 
     def _member(self, variable: int) -> Member:
         """A continuous variable's equations, or a logistic one's likelihoods."""
-        cpd = self.network.cpds[variable]
+        cpd, true = self.network.cpds[variable], self.network.variables[variable].true_state
         assert isinstance(cpd, Rows)
-        scope, rows = self._rows(variable, cpd)
-        outcomes = {row: cpd.outcomes[row] for row in rows.values()}
-        if not self.sizes[variable]:
-            equations = {row: equation(variable, o, self.known) for row, o in outcomes.items() if isinstance(o, Normal)}
-            return Member(scope, {configuration: equations[row] for configuration, row in rows.items()})
-        own, true = self._open((variable,)), self.network.variables[variable].true_state
-        pieces: dict[tuple[int, ...], Piece] = {}
-        for state in self.states[variable] if own else (self.fixed[variable],):
-            for configuration, row in rows.items():
-                key = (*configuration, state) if own else configuration
-                pieces[key] = likelihood(variable, outcomes[row], state, true, self.known)
-        return Member(scope + own, pieces)
+        choosers, row_of = self._row_choice(variable, cpd)
+        scope, configurations = self._configurations([*choosers, variable] if self.sizes[variable] else choosers)
+        pieces, distinct = {}, {}  # configurations with the same row share one piece
+        for key, states in configurations.items():
+            row, state = row_of(states), states.get(variable, 0)
+            if (row, state) not in distinct:
+                outcome = cpd.outcomes[row]
+                distinct[row, state] = (
+                    equation(variable, outcome, self.known)
+                    if isinstance(outcome, Normal)
+                    else likelihood(variable, outcome, state, true, self.known)
+                )
+            pieces[key] = distinct[row, state]
+        return Member(scope, pieces)
 
-    def _rows(self, variable: int, cpd: Rows) -> tuple[tuple[int, ...], dict[tuple[int, ...], int]]:
-        """The variables that choose among the rows, and the row in each of their configurations."""
+    def _row_choice(self, variable: int, cpd: Rows) -> tuple[list[int], Callable[[dict[int, int]], int]]:
+        """The discrete variables that choose among the rows, and the row that their states choose."""
         if len(cpd.keys) == 1:
-            return (), {(): 0}
+            return [], lambda _: 0
         keys, parents = tuple(map(self._discrete, cpd.keys)), self.network.parents[variable]
-        cpd = cpd._replace(keys=keys)
         named = variables_in(*keys)
-        scope = self._open(named)
-        if prod([len(self.states[parent]) for parent in scope]) > _CONFIGURATIONS_A_ROW * len(keys):
+        if prod([self.sizes[v] for v in named if v not in self.fixed]) > _CONFIGURATIONS_A_ROW * len(keys):
             auxiliary = self.new_auxiliary(len(keys), tuple(named))
             certain = tuple(tuple(int(row == other) for other in range(len(keys))) for row in range(len(keys)))
             self._add_gate(auxiliary, Rows(keys, certain, cpd.has_else))
-            return self._open((auxiliary,)), {(row,): row for row in range(len(keys))}
-        rows, values = {}, {parent: self.fixed.get(parent, 0) for parent in (*named, *parents)}
-        for configuration in product(*map(self.states.__getitem__, scope)):
-            values.update(zip(scope, configuration, strict=True))
-            if cpd.choices is None:
-                rows[configuration] = cpd.row_index(values)
-            else:
-                rows[configuration] = cpd.choices[index_of(values, parents, self.sizes)]
-        return scope, rows
+            return [auxiliary], lambda states: states[auxiliary]
+        if (choices := cpd.choices) is None:
+            return named, Rows(keys, cpd.outcomes).row_index
+        return named, lambda states: choices[index_of(dict.fromkeys(parents, 0) | states, parents, self.sizes)]
 
-    def _interval_members(self) -> Iterator[Member]:
-        """For each variable with thresholds, the member that says it lies in its indicator's interval."""
-        for variable, indicator in self.indicators.items():
-            ranges = [Quantity(variable, {variable: 1.0}, ZERO, interval) for interval in self.intervals[variable]]
-            if self._open((indicator,)):
-                yield Member((indicator,), {(state,): ranges[state] for state in self.states[indicator]})
-            else:
-                yield Member((), {(): ranges[self.fixed[indicator]]})
+    def _range_member(self, variable: int) -> Member:
+        """The member that says a variable lies in the interval of its indicator."""
+        indicator = self._indicators[variable]
+        ranges = [LinearFinding(variable, {variable: 1.0}, ZERO, interval) for interval in self._intervals[variable]]
+        scope, configurations = self._configurations([indicator])
+        return Member(scope, {key: ranges[states[indicator]] for key, states in configurations.items()})
 
 
-def partition(events: Iterable[Event], known: Mapping[int, Decimal]) -> dict[int, list[Interval]]:
+def partition(events: Iterable[Event], known: Known) -> dict[int, list[Interval]]:
     """For each variable that thresholds name and that is not known, the intervals between them, in order."""
     cuts: dict[int, set[Cut]] = {}
     for event in events:
         for atom in atoms(event):
             if isinstance(atom, Threshold) and atom.variable not in known:
-                cuts.setdefault(atom.variable, {_LOWEST, _HIGHEST}).add(_cut(atom))
-    return {variable: [Interval(*ends) for ends in pairwise(sorted(found))] for variable, found in cuts.items()}
+                cuts.setdefault(atom.variable, {Cut(-INFINITY, 1), Cut(INFINITY, -1)}).add(_cut(atom))
+    return {variable: list(pairwise(sorted(found))) for variable, found in cuts.items()}
 
 
 def discretise(
-    event: Event,
-    known: Mapping[int, Decimal],
-    intervals: Mapping[int, Sequence[Interval]],
-    indicators: Mapping[int, int],
+    event: Event, known: Known, intervals: Mapping[int, list[Interval]], indicators: dict[int, int]
 ) -> Event:
     """An event with no thresholds. A variable's indicator is the discrete one that says which interval it is in."""
 
@@ -216,7 +173,7 @@ def discretise(
         if atom.variable in known:
             return TRUE if RELATIONS[atom.relation](known[atom.variable], widen(atom.bound)) else FALSE
         own = intervals[atom.variable]
-        first_above = bisect_left(own, _cut(atom), key=lambda interval: interval.low)
+        first_above = bisect_left(own, _cut(atom), key=lambda interval: interval[0])
         states = range(first_above) if "<" in atom.relation else range(first_above, len(own))
         return Is(indicators[atom.variable], frozenset(states))
 
@@ -232,7 +189,9 @@ def is_logistic(cpd: Cpd) -> bool:
     return isinstance(cpd, Rows) and any(isinstance(row, Logistic) for row in cpd.rows)
 
 
-def _constant(cpd: Cpd) -> float | None:
+def _constant(cpd: Cpd) -> Decimal | None:
     """The one value that a variable can have."""
     only = cpd.outcomes[0] if isinstance(cpd, Rows) and len(cpd.outcomes) == 1 else None
-    return only.mean.constant if isinstance(only, Normal) and not (only.variance or only.mean.weights) else None
+    if isinstance(only, Normal) and not only.variance and not only.mean.weights:
+        return written(only.mean.constant)
+    return None

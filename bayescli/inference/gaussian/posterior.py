@@ -116,20 +116,19 @@ class Gaussian:
                 self.means = self._refined(equations)
             self.log_density = self._log_density(equations) if factors.redundant else ZERO
 
-    @cached_property
-    def noises(self) -> list[int]:
-        """The independent standard normal variables that the posterior is a function of, each named for an unknown."""
-        return [unknown for unknown, (_, sd) in self._conditionals.items() if sd]
+    def deviations(self, noise: Mapping[int, Real]) -> dict[int, Real | float]:
+        """Ancestral sampling: each unknown less its mean, at these values of the noises. Any that is missing is 0.
 
-    def draw(self, noise: Mapping[int, Real]) -> dict[int, Real | float]:
-        """Ancestral sampling: the unknowns at these values of the noises, of which any that is missing is 0."""
-        gaps: dict[int, Real | float] = {}
+        The noises are independent and standard normal, and each is named for an unknown. At the loadings of a
+        function, this gives every unknown's covariance with that function.
+        """
+        found: dict[int, Real | float] = {}
         for unknown, (weights, sd) in self._conditionals.items():
-            gap: Real | float = sd * noise[unknown] if unknown in noise else 0.0
+            total: Real | float = sd * noise[unknown] if unknown in noise else 0.0
             for other, weight in weights.items():
-                gap = gap + weight * gaps[other]
-            gaps[unknown] = gap
-        return {unknown: float(self.means[unknown]) + gap for unknown, gap in gaps.items() if unknown >= 0}
+                total = total + weight * found[other]
+            found[unknown] = total
+        return found
 
     def loadings(self, terms: Terms) -> Terms:
         """Forward substitution: a linear function of the unknowns, less its mean, as multiples of the noises."""
@@ -149,13 +148,6 @@ class Gaussian:
                     heappush(heap, (ranks[other], other))
                 add_multiple(pending, multiple, weights)
         _require_finite(dot(found, found))
-        return found
-
-    def covariances(self, loadings: Terms) -> Terms:
-        """The covariance of every unknown with one function, which is given by its loadings."""
-        found: Terms = {}
-        for unknown, (weights, sd) in self._conditionals.items():
-            found[unknown] = loadings.get(unknown, 0.0) * sd + dot(weights, found)
         return found
 
     def variances(self, unknowns: Collection[int]) -> Terms:

@@ -37,11 +37,12 @@ class Weighting(NamedTuple):
 
 
 class Integral(NamedTuple):
-    """Below `LEAST_LOG_MASS`, all three are only rough."""
+    """Below `LEAST_LOG_MASS`, all its numbers are only rough."""
 
     log_mass: float
     mean: float
     variance: float
+    slope: float = 0.0  # of its regression on an earlier variable, about which line `variance` is taken
 
 
 def integrate(weighting: Weighting) -> Integral:
@@ -54,13 +55,10 @@ def integrate(weighting: Weighting) -> Integral:
     return Integral(log_mass, origin + mean, variance)
 
 
-def integrate_pair(
-    first: Weighting, second: Weighting, correlation: float, residual: float
-) -> tuple[Integral, Integral, float]:
+def integrate_pair(first: Weighting, second: Weighting, correlation: float, residual: float) -> list[Integral]:
     """Nested quadrature, where the second variable is `correlation` times the first plus `residual` times a third.
 
-    It returns the moments of the first, with all the mass; the mean of the third, and its variance about its line of
-    regression on the first; and the slope of that line.
+    It returns the moments of the first, with all the mass, and those of the third.
     """
 
     @cache
@@ -80,7 +78,7 @@ def integrate_pair(
     third_mean = sum([weight * third.mean for weight, _, third in rows])
     slope = sum([weight * gap * (third.mean - third_mean) for weight, gap, third in rows]) / (variance or 1.0)
     about_line = sum([w * (third.variance + (third.mean - third_mean - slope * gap) ** 2) for w, gap, third in rows])
-    return Integral(log_mass, origin + mean, variance), Integral(0.0, third_mean, about_line), slope
+    return [Integral(log_mass, origin + mean, variance), Integral(0.0, third_mean, about_line, slope)]
 
 
 def log_logistic(score: float) -> float:
@@ -123,9 +121,7 @@ def _rule(
     peak = _peak(height, low, high)
     top = height(peak)
     log_peak = top - origin * origin / 2 - LOG_ROOT_TWO_PI
-    if log_peak < 2 * LEAST_LOG_MASS and (
-        scores or log_factor
-    ):  # rounding has made the heights too uneven to integrate
+    if log_peak < 2 * LEAST_LOG_MASS and (scores or log_factor):  # rounding has made the heights too uneven
         return log_peak, origin, [(peak, 1.0)]
 
     def shape(at: float) -> float:
@@ -170,7 +166,7 @@ def _adaptive(shape: LogDensity, edges: list[float], tolerance: float) -> Points
 
     def panel(left: float, right: float) -> tuple[float, Points]:
         middle, half = (left + right) / 2, (right - left) / 2
-        points = [(at := middle + half * node, half * w * exp(shape(at))) for node, w in gauss_legendre(_POINTS)]
+        points = [(at := middle + half * node, half * w * exp(shape(at))) for node, w in _gauss_legendre(_POINTS)]
         return sum([weight for _, weight in points]), points
 
     pending = [(left, right, panel(left, right)[0]) for left, right in pairwise(edges)]
@@ -188,7 +184,7 @@ def _adaptive(shape: LogDensity, edges: list[float], tolerance: float) -> Points
 
 
 @cache
-def gauss_legendre(count: int) -> Points:
+def _gauss_legendre(count: int) -> Points:
     """The rule on [-1, 1] with an even count of points, in order: Legendre polynomial roots, by Newton's method."""
     points: Points = []
     for root in range(count // 2):

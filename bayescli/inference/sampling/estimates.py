@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from math import hypot, prod
@@ -11,35 +11,20 @@ from typing import cast
 
 import numpy as np
 
-from bayescli import graph, limits
+from bayescli import limits
 from bayescli.arrays import Floats, flat_index
 from bayescli.engine.draws import Values
-from bayescli.engine.engine import Engine
 from bayescli.engine.pool import PlannerSettings, Resources
-from bayescli.errors import LimitError
+from bayescli.errors import ImpossibleEvidenceError, LimitError
 from bayescli.inference.densities import where_holds
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.sampling.forward import tolerant
 from bayescli.inference.sampling.gaussians import LOG_POINT_MASS
-from bayescli.inference.sampling.importance import (
-    ENOUGH_SAMPLES,
-    ImportanceSampler,
-    Statistic,
-    Sums,
-    fresh_seed,
-    require_enough,
-)
+from bayescli.inference.sampling.importance import ENOUGH_SAMPLES, ImportanceSampler, Statistic, Sums, require_enough
 from bayescli.inference.sampling.means import moments
-from bayescli.inference.sampling.proposals import (
-    PlanProposal,
-    Plans,
-    Refuted,
-    Settings,
-    explain_refutation,
-    importance_sampler,
-)
+from bayescli.inference.sampling.proposals import PlanProposal, Plans, Settings, importance_sampler
 from bayescli.inference.solver import Estimate, JointTable, Scenario, Solver
-from bayescli.model.events import TRUE, Event, assignment, conjunction, negate, variables_in
+from bayescli.model.events import FALSE, TRUE, Event, assignment, conjunction, negate, variables_in
 from bayescli.model.logic import Search, ThresholdCells, assignment_at, cases
 from bayescli.model.network import Network
 from bayescli.model.questions import Evidence, Question
@@ -64,26 +49,23 @@ class Sampler(Solver):
     def __init__(
         self, network: Network, resources: Resources, samples: int, seed: int | None, settings: Settings = _DEFAULTS
     ) -> None:
-        self.network = network
-        self._runs = _Runs(network, resources, samples, seed, settings)
-        self._exact = ExactSolver(network, resources)
+        self.network, self.settings = network, settings
+        self._resources, self._samples, self._seed = resources, samples, seed
         quick = PlannerSettings(most_entries=min(settings.exact_entries, resources.memory_limit() / 4))
-        self._exact.engine = Engine(resources._replace(planning=quick), network.exact)
+        self.exact = ExactSolver(network, resources._replace(planning=quick))  # raises `LimitError` if it is not quick
+        self._may_be_exact = settings.exact_entries >= 0 and samples >= ENOUGH_SAMPLES
 
     def on(self, network: Network) -> Sampler:
-        runs = self._runs
-        return Sampler(network, runs.resources, runs.samples, runs.seed, runs.settings)
+        return Sampler(network, self._resources, self._samples, self._seed, self.settings)
 
     def value(self, question: Question) -> Estimate:
-        if question.function != "P":
+        counts = _Counts(self, [_Table((), (), question.target)], question.evidence)
+        if self._may_be_exact and (question.function != "P" or counts.doubtful(0)):
             with suppress(LimitError):
-                return Estimate(self._quickly().value(question))
-            return self._moments(question.open, question.evidence, [question.function])[0][0]
-        counts = _Counts(self._runs, [_Table((), (), question.target)], question.evidence)
-        if counts.doubtful(0):
-            with suppress(LimitError):
-                return Estimate(self._quickly().value(question))
-        return counts.estimates([0], strict=True)[0][0]
+                return Estimate(self.exact.value(question))
+        if question.function == "P":
+            return counts.estimates([0])[0][0]
+        return self._moments(question.open, question.evidence, [question.function])[0][0]
 
     def table(self, question: Question) -> JointTable:
         variables, sizes = question.open, self.network.variables.sizes
@@ -91,24 +73,23 @@ class Sampler(Solver):
         if (size := prod(table.sizes)) > limits.ESTIMATED_ROWS:
             message = f"this table has {size:,} rows; the limit for estimates is {limits.ESTIMATED_ROWS:,}"
             raise LimitError("table-size", message, "leave fewer variables open")
-        counts = _Counts(self._runs, [table], question.evidence)
-        if counts.doubtful(0):
+        counts = _Counts(self, [table], question.evidence)
+        if self._may_be_exact and counts.doubtful(0):
             with suppress(LimitError):
-                rows = [(states, Estimate(cast(Number, p))) for states, p in self._quickly().table(question).rows]
+                rows = [(states, Estimate(cast(Number, p))) for states, p in self.exact.table(question).rows]
                 return JointTable(variables, rows, ("P", "SE"))
         cells = zip(cases(variables, sizes), counts.estimates([0])[0][:size], strict=True)
-        return JointTable(
-            variables, [(states, value) for states, value in cells if table.can_hold(states)], ("P", "SE")
-        )
+        return JointTable(variables, [cell for cell in cells if table.can_hold(cell[0])], ("P", "SE"))
 
     def marginals(self, variables: Sequence[int], evidence: Evidence) -> list[Sequence[Estimate]]:
         sizes = self.network.variables.sizes
         discrete, continuous = [v for v in variables if sizes[v]], [v for v in variables if not sizes[v]]
-        counts = _Counts(self._runs, [_Table((variable,), (sizes[variable],)) for variable in discrete], evidence)
+        counts = _Counts(self, [_Table((variable,), (sizes[variable],)) for variable in discrete], evidence)
         results: dict[int, Sequence[Estimate]] = {}
-        if doubtful := continuous + [variable for index, variable in enumerate(discrete) if counts.doubtful(index)]:
+        doubtful = continuous + [variable for index, variable in enumerate(discrete) if counts.doubtful(index)]
+        if self._may_be_exact and doubtful:
             with suppress(LimitError):
-                for variable, values in zip(doubtful, self._quickly().marginals(doubtful, evidence), strict=True):
+                for variable, values in zip(doubtful, self.exact.marginals(doubtful, evidence), strict=True):
                     results[variable] = list(map(Estimate, values))
         if continuous and not results:
             results.update(zip(continuous, self._moments(continuous, evidence, ["E", "SD"]), strict=True))
@@ -117,44 +98,19 @@ class Sampler(Solver):
                 results[discrete[index]] = cells[:-1]
         return [results[variable] for variable in variables]
 
-    def _quickly(self) -> ExactSolver:
-        """The exact solver, which raises `LimitError` for whatever is not quick."""
-        if self._runs.settings.exact_entries < 0 or self._runs.samples < ENOUGH_SAMPLES:
-            raise LimitError("too-costly", "no exact answer is wanted")
-        return self._exact
-
-    def _moments(self, variables: Sequence[int], evidence: Evidence, functions: Sequence[str]) -> list[list[Estimate]]:
-        with self._runs.possible(evidence):
-            sampler = self._runs.sampler(evidence, variables)
-        statistics = moments(Scenario.of(self.network, evidence), variables, sampler)
-        sums = require_enough(self._runs.run(sampler, statistics))
-        pairs = zip(statistics, sums.statistics, strict=True)
-        return [[statistic.estimate(function, powers, sums) for function in functions] for statistic, powers in pairs]
-
-
-class _Runs(NamedTuple):
-    """What all the runs of one `Sampler` share. The same seed and question give the same sums."""
-
-    network: Network
-    resources: Resources
-    samples: int
-    seed: int | None
-    settings: Settings
-
     def sampler(self, evidence: Evidence, variables: Collection[int]) -> ImportanceSampler:
-        return importance_sampler(self.network, evidence, variables, self.resources, self.settings)
+        return importance_sampler(self.network, evidence, variables, self._resources, self.settings)
 
     def run(self, sampler: ImportanceSampler, statistics: Sequence[Statistic], purpose: int = 0) -> Sums:
-        """Runs with different purposes are independent."""
-        seed = fresh_seed() if self.seed is None else self.seed
-        return sampler.run(statistics, self.samples, (seed, purpose), self.resources)
+        """The same seed and question give the same sums. Runs with different purposes are independent."""
+        return sampler.run(statistics, self._samples, self._seed, purpose, self._resources)
 
-    @contextmanager
-    def possible(self, evidence: Evidence) -> Iterator[None]:
-        try:
-            yield
-        except Refuted:
-            raise explain_refutation(self.network, evidence) from None
+    def _moments(self, variables: Sequence[int], evidence: Evidence, functions: Sequence[str]) -> list[list[Estimate]]:
+        sampler = self.sampler(evidence, variables)
+        statistics = moments(Scenario.of(self.network, evidence), variables, sampler)
+        sums = require_enough(self.run(sampler, statistics))
+        pairs = zip(statistics, sums.statistics, strict=True)
+        return [[statistic.estimate(function, powers, sums) for function in functions] for statistic, powers in pairs]
 
 
 class _Table(NamedTuple):
@@ -180,116 +136,95 @@ class _Table(NamedTuple):
 class _Counts:
     """The probabilities in some tables, all from one run, which is made only when it is needed."""
 
-    def __init__(self, runs: _Runs, tables: Sequence[_Table], evidence: Evidence) -> None:
-        self._runs, self._tables, self._evidence = runs, tables, evidence
+    def __init__(self, solver: Sampler, tables: Sequence[_Table], evidence: Evidence) -> None:
+        self._solver, self._tables, self._evidence = solver, tables, evidence
         self._named = [variable for table in tables for variable in (*table.variables, *variables_in(table.event))]
-        network = runs.network
-        relevant = graph.ancestors(network.parents, [*self._named, *evidence.variables()])
-        self._hybrid = not all(network.variables.sizes[variable] for variable in relevant)
+        self._hybrid = solver.exact.hybrid and solver.exact.hybrid.bears_on(self._named, evidence)
 
     def doubtful(self, index: int) -> bool:
         """Whether an exact answer should be preferred for this table."""
         if self._hybrid:
             return True
-        proposal = self._sampler.proposal
-        within_reach = (
-            isinstance(proposal, PlanProposal) and proposal.whole_entries <= self._runs.settings.exact_entries
-        )
-        if within_reach and not proposal.exact:
-            return True
-        return not self._sums.enough or bool(self._rare(index))
+        plan, most = self._sampler.proposal, self._solver.settings.exact_entries
+        has_blind_spots = isinstance(plan, PlanProposal) and not plan.exact and plan.whole_entries <= most
+        return has_blind_spots or not self._sums.enough or bool(self._rare(index))
 
-    def estimates(self, indices: Sequence[int], strict: bool = False) -> list[list[Estimate]]:
-        """Every cell of these tables. Rare cells get a run each if they are few, and otherwise keep a wide error.
-
-        With `strict`, a rare cell whose own run fails is refused.
-        """
-        sums = require_enough(self._sums)
-        rare = {index: self._rare(index) for index in indices}
-        allowed = self._allowed_states([v for index in indices if rare[index] for v in self._tables[index].variables])
-        events = {index: {cell: self._event(index, cell, allowed) for cell in rare[index]} for index in indices}
-        runs = sum(event is not None for each in events.values() for event in each.values())
-        few = runs <= max(4, min(_RARE_EFFORT // len(self._runs.network.variables), 64))
+    def estimates(self, indices: Sequence[int]) -> list[list[Estimate]]:
+        """Every cell of these tables. Rare cells get a run each if they are few, and otherwise keep a wide error."""
+        sums, events = require_enough(self._sums), self._rare_events(indices)
+        runs = sum(event != FALSE for each in events for event in each.values())
+        few = runs <= max(4, min(_RARE_EFFORT // len(self._solver.network.variables), 64))
         results = []
-        for index in indices:
+        for index, rare in zip(indices, events, strict=True):
             weights, squares = sums.statistics[index]
             shares = weights / sums.weight
             variances = squares * (1 - shares) ** 2 + np.maximum(sums.squared - squares, 0) * shares**2
             errors = np.hypot(np.sqrt(variances) / sums.weight, sums.unseen)
             cells = list(map(Estimate, shares.tolist(), errors.tolist()))
-            for cell, event in events[index].items():
-                counted = cells[cell]
-                if event is None:
+            for cell, event in rare.items():
+                if event == FALSE:
                     cells[cell] = Estimate(0.0)
                 elif few:
-                    try:
-                        cells[cell] = self._rare_event(event)
-                    except LimitError:
-                        if strict:
-                            raise
-                    _require_agreement(counted, cells[cell])
-            results.append(_completed(cells, rare[index]))
+                    cells[cell] = self._apart(event, cells[cell])
+            results.append(_completed(cells, rare))
         return results
 
     @cached_property
     def _sampler(self) -> ImportanceSampler:
-        with self._runs.possible(self._evidence):
-            return self._runs.sampler(self._evidence, self._named)
+        return self._solver.sampler(self._evidence, self._named)
 
     @cached_property
     def _sums(self) -> Sums:
-        return self._runs.run(self._sampler, self._tables)
+        return self._solver.run(self._sampler, self._tables)
 
     def _rare(self, index: int) -> list[int]:
         """The cells with too few hits. Light samples count only for their share, as they say nothing of a heavy one."""
         weights, squares = self._sums.statistics[index]
-        rare = (weights**2 < _ENOUGH_HITS * squares) | (
-            weights * self._sums.effective < _ENOUGH_HITS * self._sums.weight
-        )
+        hits = weights * self._sums.effective / self._sums.weight
+        rare = (weights**2 < _ENOUGH_HITS * squares) | (hits < _ENOUGH_HITS)
         rare[-1] &= self._tables[index].event != TRUE
         return list(np.flatnonzero(rare).tolist())
 
-    def _allowed_states(self, variables: Sequence[int]) -> dict[int, Collection[int]]:
-        """Domain pruning: the states that are left, of the variables for which zeros in the tables rule some out."""
-        if not variables:
-            return {}
-        with self._runs.possible(self._evidence):
-            left = Plans(Scenario.of(self._runs.network, self._evidence), variables).restriction
-        return {**left.narrowed, **{variable: (state,) for variable, state in left.fixed.items()}}
+    def _rare_events(self, indices: Sequence[int]) -> list[dict[int, Event]]:
+        """For each table, what its rare cells count: FALSE where domain pruning shows that it cannot occur."""
+        network, allowed = self._solver.network, {}
+        if variables := [v for index in indices if self._rare(index) for v in self._tables[index].variables]:
+            left = Plans(Scenario.of(network, self._evidence), variables).restriction
+            allowed = {**left.narrowed, **{variable: (state,) for variable, state in left.fixed.items()}}
 
-    def _event(self, index: int, cell: int, allowed: dict[int, Collection[int]]) -> Event | None:
-        """What a cell counts; None if it plainly cannot occur."""
-        table, sizes = self._tables[index], self._runs.network.variables.sizes
-        if cell == prod(table.sizes):
-            return negate(table.event, sizes)
-        states = assignment_at(cell, table.variables, sizes)
-        if any(state not in allowed.get(v, (state,)) for v, state in zip(table.variables, states, strict=True)):
-            return None
-        return conjunction((table.event, assignment(table.variables, states)))
+        def event(table: _Table, cell: int) -> Event:
+            if cell == prod(table.sizes):
+                return negate(table.event, network.variables.sizes)
+            states = assignment_at(cell, table.variables, network.variables.sizes)
+            if any(state not in allowed.get(v, (state,)) for v, state in zip(table.variables, states, strict=True)):
+                return FALSE
+            return conjunction((table.event, assignment(table.variables, states)))
 
-    def _rare_event(self, event: Event) -> Estimate:
-        """P(event, evidence) / P(evidence), the first from a run that takes the event as evidence too."""
+        return [{cell: event(self._tables[index], cell) for cell in self._rare(index)} for index in indices]
+
+    def _apart(self, event: Event, counted: Estimate) -> Estimate:
+        """P(event, evidence) / P(evidence), the first from a run that takes the event as evidence too.
+
+        That run may find much that the main one missed, and then no cell can be trusted.
+        """
         try:
-            sampler = self._runs.sampler(self._evidence.given(event), ())
-        except Refuted:
+            part = require_enough(self._solver.run(self._solver.sampler(self._evidence.given(event), ()), (), 1))
+        except ImpossibleEvidenceError:
             return Estimate(0.0)
-        part = require_enough(self._runs.run(sampler, (), purpose=1))
+        except LimitError:
+            return counted
         log_share = min(part.log_mean - self._sums.log_mean, 0.0)
         share = WIDE.exp(Decimal(log_share))
         if log_share < -LOG_POINT_MASS / 2:  # it may be a density against a point mass, which is truly 0
             return Estimate(0.0, narrow(share))
         error = WIDE.multiply(share, Decimal(hypot(part.relative_error, self._sums.relative_error)))
+        if float(share) - float(counted.value) > _DISAGREEMENT * hypot(counted.error, error):
+            message = "the samples miss a part of the posterior that a closer look finds, so there is no estimate"
+            raise LimitError("few-samples", message, "raise --samples, or give fewer findings")
         return Estimate(narrow(share), narrow(error))
 
 
-def _require_agreement(counted: Estimate, apart: Estimate) -> None:
-    """A run for a rare cell may find much that the run for all of them missed, and then no cell can be trusted."""
-    if float(apart.value) - float(counted.value) > _DISAGREEMENT * hypot(counted.error, apart.error):
-        message = "the samples miss a part of the posterior that a closer look finds, so there is no estimate"
-        raise LimitError("few-samples", message, "raise --samples, or give fewer findings")
-
-
-def _completed(cells: list[Estimate], rare: list[int]) -> list[Estimate]:
+def _completed(cells: list[Estimate], rare: Collection[int]) -> list[Estimate]:
     """Where only one cell was hit often, it is known from the others, and no better than they are."""
     common = {cell for cell, estimate in enumerate(cells) if estimate.value}.difference(rare)
     if len(common) == 1:

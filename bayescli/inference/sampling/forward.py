@@ -7,9 +7,9 @@ from fractions import Fraction
 from math import inf, log
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from bayescli.arrays import Floats, Indices, flat_index
+from bayescli.arrays import Array, Floats, flat_index
 from bayescli.engine.draws import Column, Lookup, Random, Values, cumulative, pick, state_type
 from bayescli.errors import LimitError
 from bayescli.inference.densities import holding_rows, where_holds
@@ -24,59 +24,68 @@ from bayescli.numeric import natural_log
 from bayescli.tuples import NamedTuple
 
 
-class Keyed(NamedTuple):
+class Keyed:
     """A CPD whose rows are keyed by events: a gate, or a linear Gaussian or logistic node. Arrays are by row.
 
     A row's linear part is the mean of a normal variable, or the score of a logistic one.
     """
 
-    variable: int
-    name: str
-    keys: tuple[Event, ...]
-    lookup: tuple[tuple[int, ...], tuple[int, ...], Indices] | None  # parents, their sizes, each configuration's row
-    constants: Floats
-    slopes: dict[int, Floats]  # by continuous parent
-    deviations: Floats  # empty if the variable is discrete
-    logistic: NDArray[np.bool_]
-    shares: Floats  # the cumulative distributions of the rows that are plain ones
-    true_state: int
-
-    @property
-    def continuous(self) -> bool:
-        return len(self.deviations) > 0
-
-    def rows(self, values: Values, count: int) -> Indices:
-        """The row that holds in each sample."""
-        if self.lookup:
-            parents, sizes, choices = self.lookup
-            return np.broadcast_to(choices.take(flat_index(values, parents, sizes)), count)
-        return np.asarray(holding_rows(self.keys, values, count))
-
-    def linear(self, rows: Indices, values: Values) -> Floats:
-        """The linear part in each sample. Terms that cancel, as in 0.3 - 0.1 - 0.2, give exactly 0."""
-        total = self.constants.take(rows)
-        may_be_certain = not self.deviations.all()
-        with np.errstate(over="ignore", invalid="ignore"):
-            for parent, slopes in self.slopes.items():
-                term = slopes.take(rows) * values[parent]
-                total += term
-                if may_be_certain:
-                    total *= np.abs(total) > ROUNDING * np.abs(term)
-        if self.slopes and not np.isfinite(total).all():
-            message = f"samples of `{self.name}` pass 1e308, the largest number that a sample can hold"
-            raise LimitError("number-size", message, "check its coefficients and those above it, or use larger units")
-        return total
+    def __init__(self, network: Network, variable: int, cpd: Rows) -> None:
+        self.variable, self._declared, self._parents = variable, network.variables[variable], network.parents[variable]
+        self._shape = [network.variables.sizes[parent] for parent in self._parents]
+        self._choices = None if cpd.choices is None else np.array(cpd.choices)
+        self._keys = () if cpd.is_tabular else tuple(map(tolerant, cpd.keys))
+        lines = list(map(_linear_part, cpd.outcomes))
+        self._constants = np.array([line.constant for line in lines], float)
+        self._slopes = {parent: np.zeros(len(lines)) for line in lines for parent, _ in line.weights}
+        for row, line in enumerate(lines):
+            for parent, weight in line.weights:
+                self._slopes[parent][row] += weight
+        self.deviations = np.sqrt([outcome.variance for outcome in cpd.outcomes if isinstance(outcome, Normal)])
+        self._logistic = np.array([isinstance(outcome, Logistic) for outcome in cpd.outcomes])
+        self._shares = _shares([(1, 1) if isinstance(each, Normal | Logistic) else each for each in cpd.outcomes])
 
     def draw(self, values: Values, random: Random, count: int) -> None:
-        rows = self.rows(values, count)
-        if self.continuous:
+        rows = self._rows(values, count)
+        if self._declared.continuous:
             noise = self.deviations.take(rows) * random.standard_normal(count)
-            values[self.variable] = self.linear(rows, values) + noise
+            values[self.variable] = self._linear(rows, values) + noise
             return
-        values[self.variable] = states = pick(self.shares, rows, random, count)
-        if self.logistic.any():
-            truths = random.logistic(size=count) < self.linear(rows, values)
-            np.copyto(states, truths == bool(self.true_state), where=self.logistic.take(rows))
+        values[self.variable] = states = pick(self._shares, rows, random, count)
+        if self._logistic.any():
+            truths = random.logistic(size=count) < self._linear(rows, values)
+            np.copyto(states, truths == bool(self._declared.true_state), where=self._logistic.take(rows))
+
+    @np.errstate(over="ignore")
+    def log_density(self, value: float, values: Values, count: int) -> Floats:
+        """Of a measurement of the variable, in each sample."""
+        deviations = self.deviations.take(rows := self._rows(values, count))
+        errors = (value - self._linear(rows, values)) / deviations
+        return np.asarray(-LOG_ROOT_TWO_PI - errors**2 / 2 - np.log(deviations))
+
+    def _rows(self, values: Values, count: int) -> Array:
+        """The row that holds in each sample."""
+        if self._choices is None:
+            return holding_rows(self._keys, values, count)
+        return np.broadcast_to(self._choices.take(flat_index(values, self._parents, self._shape)), count)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _linear(self, rows: Array, values: Values) -> Floats:
+        """The linear part in each sample. Terms that cancel, as in 0.3 - 0.1 - 0.2, give exactly 0."""
+        total = self._constants.take(rows)
+        for parent, slopes in self._slopes.items():
+            term = slopes.take(rows) * values[parent]
+            total += term
+            if not self.deviations.all():
+                total *= np.abs(total) > ROUNDING * np.abs(term)
+        return require_finite(total, self._declared.name)
+
+
+def require_finite(samples: Floats, name: str) -> Floats:
+    if not np.isfinite(samples).all():
+        message = f"samples of `{name}` pass 1e308, the largest number that a sample can hold"
+        raise LimitError("number-size", message, "check its coefficients and those above it, or use larger units")
+    return samples
 
 
 class Noisy(NamedTuple):
@@ -119,18 +128,13 @@ class LikelihoodWeighting(NamedTuple):
         log_weights = np.zeros(count)
         for step in self.steps:
             if isinstance(step, Keyed) and step.variable in self.measured:
-                rows, value = step.rows(values, count), self.measured[step.variable]
-                deviations = step.deviations.take(rows)
-                with np.errstate(over="ignore"):
-                    squares = ((value - step.linear(rows, values)) / deviations) ** 2
-                log_weights += -LOG_ROOT_TWO_PI - squares / 2 - np.log(deviations)
-                values[step.variable] = np.broadcast_to(value, count)
+                log_weights += step.log_density(self.measured[step.variable], values, count)
+                values[step.variable] = np.broadcast_to(self.measured[step.variable], count)
             else:
                 step.draw(values, random, count)
         for finding in self.findings:
             if isinstance(finding, Likelihood):
-                logs = [natural_log(weight) for weight in finding.weights]
-                log_weights += np.take(logs, values[finding.variable])
+                log_weights += np.take(list(map(natural_log, finding.weights)), values[finding.variable])
             else:
                 log_weights[~where_holds(finding, values)] = -inf
         return values, log_weights
@@ -144,9 +148,7 @@ def likelihood_weighting(scenario: Scenario) -> LikelihoodWeighting | None:
     if not all(narrowest):
         return None
     findings = [finding if isinstance(finding, Likelihood) else tolerant(finding) for finding in evidence.findings]
-    return LikelihoodWeighting(
-        steps, findings, measured, sum(-LOG_ROOT_TWO_PI - log(deviation) for deviation in narrowest)
-    )
+    return LikelihoodWeighting(steps, findings, measured, sum(-LOG_ROOT_TWO_PI - log(sd) for sd in narrowest))
 
 
 def forward_steps(network: Network, variables: Collection[int]) -> list[Step]:
@@ -178,29 +180,6 @@ def _linear_part(outcome: Outcome) -> Linear:
     return outcome.score if isinstance(outcome, Logistic) else Linear(0)
 
 
-def _keyed(network: Network, variable: int, cpd: Rows) -> Keyed:
-    parents, sizes = network.parents[variable], network.variables.sizes
-    lines = list(map(_linear_part, cpd.outcomes))
-    slopes = {parent: np.zeros(len(lines)) for line in lines for parent, _ in line.weights}
-    for row, line in enumerate(lines):
-        for parent, weight in line.weights:
-            slopes[parent][row] += weight
-    variances = [outcome.variance for outcome in cpd.outcomes if isinstance(outcome, Normal)]
-    distributions = [(1, 1) if isinstance(outcome, Normal | Logistic) else outcome for outcome in cpd.outcomes]
-    return Keyed(
-        variable,
-        network.variables[variable].name,
-        cpd.keys if cpd.is_tabular else tuple(map(tolerant, cpd.keys)),
-        None if cpd.choices is None else (parents, tuple([sizes[p] for p in parents]), np.array(cpd.choices)),
-        np.array([line.constant for line in lines], float),
-        slopes,
-        np.sqrt(np.array(variances, float)),
-        np.array([isinstance(outcome, Logistic) for outcome in cpd.outcomes]),
-        _shares(distributions),
-        network.variables[variable].true_state or 0,
-    )
-
-
 def _step(network: Network, variable: int) -> Step:
     cpd, parents, sizes = network.cpds[variable], network.parents[variable], network.variables.sizes
     if isinstance(cpd, NoisyMax):
@@ -209,7 +188,7 @@ def _step(network: Network, variable: int) -> Step:
         return Noisy(variable, causes, leak, np.array(cpd.ranking, state_type(sizes[variable])))
     if isinstance(cpd, Table):
         return Lookup(variable, parents, tuple([sizes[parent] for parent in parents]), _shares(cpd.rows))
-    return _keyed(network, variable, cpd)
+    return Keyed(network, variable, cpd)
 
 
 def _shares(rows: ArrayLike) -> Floats:

@@ -7,15 +7,16 @@ that they may have missed, `Sums.unseen`.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from math import exp, hypot, inf, log, sqrt
+from operator import itemgetter
 from typing import Protocol
 
 import numpy as np
 
 from bayescli.arrays import Floats
 from bayescli.engine.draws import Random, Values
-from bayescli.engine.pool import Resources, run_tasks
+from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.errors import LimitError
 from bayescli.inference.sampling.forward import Step
 from bayescli.tuples import NamedTuple
@@ -92,16 +93,15 @@ class Sums(NamedTuple):
         return self.effective + 1e-6 >= self.needed
 
     def joined(self, other: Sums) -> Sums:
+        """The sums over the samples of both."""
         high, low = (self, other) if self.top >= other.top else (other, self)
+        high = high._replace(samples=high.samples + low.samples)
         if not low.weight:
-            return high._replace(samples=self.samples + other.samples)
+            return high
         scale = exp(low.top - high.top)
-        return high._replace(
-            samples=self.samples + other.samples,
-            weight=high.weight + low.weight * scale,
-            squared=high.squared + low.squared * scale**2,
-            statistics=[a + b * [[scale], [scale**2]] for a, b in zip(high.statistics, low.statistics, strict=True)],
-        )
+        weight, squared = high.weight + low.weight * scale, high.squared + low.squared * scale**2
+        statistics = [a + b * [[scale], [scale**2]] for a, b in zip(high.statistics, low.statistics, strict=True)]
+        return high._replace(weight=weight, squared=squared, statistics=statistics)
 
 
 class ImportanceSampler(NamedTuple):
@@ -116,22 +116,19 @@ class ImportanceSampler(NamedTuple):
             step.draw(values, random, count)
         return values
 
-    def run(self, statistics: Sequence[Statistic], count: int, seed: Sequence[int], resources: Resources) -> Sums:
-        """The sums over `count` samples, drawn a batch at a time on every core. They depend on the seed alone."""
-        total = Sums(self.proposal.log_bound)
-        with resources.progress("Sampling", count) as advance:
-            for part in run_tasks(partial(self._batch, statistics, seed), batches(count, self.batch), resources):
-                total = total.joined(part)
-                advance(part.samples)
-        return total
+    def run(self, statistics: Sequence[Statistic], count: int, seed: int | None, purpose: int, on: Resources) -> Sums:
+        """The sums over `count` samples, a batch at a time on every core. They follow from the seed and purpose."""
+        task = partial(self._batch, statistics, seed, purpose)
+        parts = run_with_progress("Sampling", count, task, batches(count, self.batch), on, itemgetter(1))
+        return reduce(Sums.joined, parts)
 
     def trial(self, count: int = 2048) -> Sums:
         """A pilot run of the proposal alone. It is the same whatever the seed, and no answer uses its samples."""
-        return self._replace(rest=()).run((), count, (0, 0), Resources(jobs=1))
+        return self._replace(rest=()).run((), count, 0, 0, Resources(jobs=1))
 
-    def _batch(self, statistics: Sequence[Statistic], seed: Sequence[int], batch: tuple[int, int]) -> Sums:
+    def _batch(self, statistics: Sequence[Statistic], seed: int | None, purpose: int, batch: tuple[int, int]) -> Sums:
         number, count = batch
-        random = stream(*seed, number)
+        random = stream(seed, purpose, number)
         values, log_weights = self.proposal.draw(random, count)
         top = float(log_weights.max())
         if top == -inf:
@@ -140,9 +137,8 @@ class ImportanceSampler(NamedTuple):
         weights = np.exp(log_weights - top)
         both = np.array([weights, weights * weights])
         weight, squared = both.sum(axis=1).tolist()
-        return Sums(
-            self.proposal.log_bound, count, top, weight, squared, [each.sums(values, both) for each in statistics]
-        )
+        sums = [statistic.sums(values, both) for statistic in statistics]
+        return Sums(self.proposal.log_bound, count, top, weight, squared, sums)
 
 
 def require_enough(sums: Sums) -> Sums:
@@ -166,13 +162,12 @@ def more_samples(sums: Sums, effective: float, otherwise: str) -> str:
     return f"try `--samples {float(f'{3 * sums.samples * effective / sums.effective:.0e}'):.0f}` or more"
 
 
-def stream(seed: int, *position: int) -> Random:
-    """Random numbers that depend on the seed and a position in the work, and not on who draws them or when."""
+def stream(seed: int | None, *position: int) -> Random:
+    """Random numbers that depend on the seed and a position in the work, and not on who draws them or when.
+
+    With no seed they are fresh each time.
+    """
     return Random(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=position)))
-
-
-def fresh_seed() -> int:
-    return int(np.random.default_rng().integers(2**63))
 
 
 def batches(count: int, size: int) -> Iterator[tuple[int, int]]:

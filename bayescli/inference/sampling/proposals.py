@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from decimal import localcontext
 from math import inf
 
 import numpy as np
@@ -14,13 +15,15 @@ from bayescli.engine.minibuckets import BackwardSampler, backward_sampler
 from bayescli.engine.ordering import Graph, Order, improve, min_weight, neighbours
 from bayescli.engine.pool import Resources
 from bayescli.engine.pruning import prune_domains
-from bayescli.errors import ImpossibleEvidenceError, LimitError
+from bayescli.errors import LimitError
+from bayescli.inference.gaussian.factors import HybridFactors
 from bayescli.inference.sampling.forward import LikelihoodWeighting, forward_steps, likelihood_weighting
-from bayescli.inference.sampling.gaussians import Discretised, GroupSampler, add_groups
+from bayescli.inference.sampling.gaussians import GroupSampler, is_too_large
 from bayescli.inference.sampling.importance import ImportanceSampler, Proposal
 from bayescli.inference.solver import Scenario, impossible_evidence
 from bayescli.model.network import Network
 from bayescli.model.questions import Evidence
+from bayescli.numeric import WIDE
 from bayescli.tuples import NamedTuple
 
 _CHEAP = 2e6  # entries in an exact plan that is worth running with no further thought
@@ -40,7 +43,7 @@ class Settings(NamedTuple):
     likelihood_weighting: bool = True
 
 
-class Refuted(Exception):
+class _Refuted(Exception):
     """The evidence has been shown to be impossible."""
 
 
@@ -71,44 +74,44 @@ class PlanProposal(NamedTuple):
 class Plans:
     """The elimination plans that can be sampled backward, under a scenario.
 
-    There are none if a group of continuous variables is too large. Any step may find that the evidence is `Refuted`.
+    They may be used only if every group of continuous variables was small enough to be `solved`.
+    Any step may refute the evidence. No group is
+    pruned: to weigh one run against another, even a constant density matters.
     """
 
     def __init__(self, scenario: Scenario, also: Sequence[int] = ()) -> None:
-        factors = Discretised(scenario, also, {}, every_state=True)
-        self._groups = add_groups(factors)
+        factors = HybridFactors(scenario, also, {})
+        self.solved = not any(map(is_too_large, factors.groups))
+        with localcontext(WIDE):
+            self._groups = [GroupSampler(group, factors.sizes) for group in factors.groups if self.solved]
+        for group in self._groups:
+            factors.add(group.scope, group.factor)
         self._problem = factors.problem()
         self._known = {variable: float(value) for variable, value in factors.known.items()}
         if (restriction := prune_domains(self._problem)) is None:
-            raise Refuted
+            raise _Refuted
         self.restriction, self._sizes = restriction, restriction.domain_sizes(self._problem.sizes)
-        self._order: Order | None = None
+        self._order = Order(inf, None)  # the best that has been found
 
     def exact(self, entries: float, search: bool) -> PlanProposal | None:
         """From a whole elimination, if that takes at most so many entries; without `search`, far fewer."""
-        if self._groups is None:
-            return None
-        free = self._graph()
+        free, auxiliary = self._graph(), self._problem.auxiliary
         stages, most = [list(free)], entries if search else min(entries, _CHEAP)
         order = min_weight(free, self._sizes, stages, _GIVE_UP if search else most)
         if search:
-            auxiliary = self._problem.auxiliary
-            order = self._order = improve(
-                order, self._graph(), self._sizes, stages, auxiliary, _SECONDS_PER_ENTRY.__mul__
-            )
+            order = improve(order, self._graph(), self._sizes, stages, auxiliary, _SECONDS_PER_ENTRY.__mul__)
+        self._order = order
         return self._proposal([order.variables], inf) if order.variables is not None and order.cost <= most else None
 
     def mini_buckets(self, entries: float, widths: Sequence[int]) -> Iterator[PlanProposal]:
         """From plans of growing size. Each has routes with children eliminated first, and in the best order found."""
-        if self._groups is None:
-            return
         free = self._graph()
         parents: list[list[int]] = [[] for _ in self._sizes]
         for factor in self._problem.factors:
             if factor.scope:
                 parents[factor.scope[-1]] += factor.scope[:-1]
         orders = [[variable for variable in reversed(graph.topological_sort(parents)[0]) if variable in free]]
-        if self._order and self._order.variables:
+        if self._order.variables:
             orders.append(self._order.variables)
         for width in widths:
             # Only the variables with a large bucket cost the whole width, and they are seldom over a quarter.
@@ -120,14 +123,17 @@ class Plans:
 
     def _proposal(self, orders: Sequence[Sequence[int]], width: float) -> PlanProposal:
         if (discrete := backward_sampler(self._problem, self.restriction, orders, width)) is None:
-            raise Refuted
-        return PlanProposal(discrete, self._groups or (), self._known, self._order.cost if self._order else 0.0)
+            raise _Refuted
+        return PlanProposal(discrete, self._groups, self._known, self._order.cost)
 
 
 def importance_sampler(
     network: Network, evidence: Evidence, variables: Collection[int], resources: Resources, settings: Settings
 ) -> ImportanceSampler:
-    """A sampler of the variables, with the best proposal that is cheap to find. It may find the evidence `Refuted`."""
+    """A sampler of the variables, with the best proposal that is cheap to find.
+
+    If that shows the evidence to be impossible, the error names the fewest findings that a small plan refutes.
+    """
     scenario = Scenario.of(network, evidence)
     proposed, relevant = scenario.relevant(), scenario.relevant(variables)
     widest = max([network.variables.sizes[variable] for variable in proposed], default=0)
@@ -136,32 +142,11 @@ def importance_sampler(
     if not scenario.evidence.findings:
         return sampler
     entries = min(resources.memory_limit() / _BYTES_PER_ENTRY, settings.plan_entries)
-
-    def effective_share(proposal: Proposal) -> float:
-        trial = sampler._replace(proposal=proposal).trial()
-        return trial.effective / trial.samples
-
-    def choose() -> Proposal | None:
-        plans = Plans(scenario)
-        planned = plans.exact(entries, search=False)
-        if planned and planned.exact:
-            return planned
-        weighting = likelihood_weighting(scenario) if settings.likelihood_weighting else None
-        if not planned:
-            weighting_share = effective_share(weighting) if weighting else 0.0
-            if weighting_share > _WEIGHTING_ENOUGH:
-                return weighting
-            planned = plans.exact(entries, search=True)
-        if planned:  # the mean weight is the same for both, so the lower bound wastes fewer samples
-            return weighting if weighting and weighting.log_bound < planned.log_bound else planned
-        share = 0.0
-        for planned in plans.mini_buckets(entries, settings.widths):
-            if (share := effective_share(planned)) > _MINI_BUCKETS_ENOUGH:
-                break
-        return planned if planned and share >= weighting_share else weighting
-
-    with resources.progress("Choosing how to sample", None):
-        proposal = choose()
+    try:
+        with resources.progress("Choosing how to sample", None):
+            proposal = _best_proposal(scenario, batch, entries, settings)
+    except _Refuted:
+        raise impossible_evidence(evidence, network, lambda part: _may_hold(Scenario.of(network, part))) from None
     if proposal is None:
         message = (
             "a measured variable has `sd: 0`, and too much is linked to it to sample under that: "
@@ -171,14 +156,33 @@ def importance_sampler(
     return sampler._replace(proposal=proposal)
 
 
-def explain_refutation(network: Network, evidence: Evidence) -> ImpossibleEvidenceError:
-    """The error for `Refuted` evidence. It names the fewest findings that pruning or a small plan refutes."""
+def _best_proposal(scenario: Scenario, batch: int, entries: float, settings: Settings) -> Proposal | None:
+    """The first that works well: a small exact plan, likelihood weighting, any exact plan, or mini-buckets."""
 
-    def may_hold(part: Evidence) -> bool:
-        try:
-            Plans(Scenario.of(network, part)).exact(inf, search=False)
-        except Refuted:
-            return False
-        return True
+    def effective_share(proposal: Proposal) -> float:
+        trial = ImportanceSampler(proposal, (), batch).trial()
+        return trial.effective / trial.samples
 
-    return impossible_evidence(evidence, network, may_hold)
+    plans = Plans(scenario)
+    planned = plans.exact(entries, search=False) if plans.solved else None
+    if planned and planned.exact:
+        return planned
+    weighting = likelihood_weighting(scenario) if settings.likelihood_weighting else None
+    share, weighting_share = 0.0, effective_share(weighting) if weighting and plans.solved and not planned else 0.0
+    if weighting_share > _WEIGHTING_ENOUGH or not plans.solved:
+        return weighting
+    if planned := planned or plans.exact(entries, search=True):
+        # The mean weight is the same for both, so the lower bound wastes fewer samples.
+        return weighting if weighting and weighting.log_bound < planned.log_bound else planned
+    for planned in plans.mini_buckets(entries, settings.widths):
+        if (share := effective_share(planned)) > _MINI_BUCKETS_ENOUGH:
+            break
+    return planned if planned and share >= weighting_share else weighting
+
+
+def _may_hold(scenario: Scenario) -> bool:
+    try:
+        Plans(scenario).exact(inf, search=False)
+    except _Refuted:
+        return False
+    return True

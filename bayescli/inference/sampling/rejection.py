@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from math import inf
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,15 +12,14 @@ from bayescli import graph, limits
 from bayescli.data.columns import States
 from bayescli.data.writing import CaseTable, Piece, record_batch
 from bayescli.engine.draws import Column, Random, Values
-from bayescli.engine.pool import Resources, run_tasks
+from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.engine.slicing import format_seconds
 from bayescli.errors import InputError, LimitError
-from bayescli.inference.sampling.importance import ImportanceSampler, batches, fresh_seed, stream
-from bayescli.inference.sampling.proposals import Refuted, Settings, explain_refutation, importance_sampler
+from bayescli.inference.sampling.importance import ImportanceSampler, batches, stream
+from bayescli.inference.sampling.proposals import Settings, importance_sampler
 from bayescli.model.network import Network
 from bayescli.model.questions import NO_EVIDENCE, Evidence
 from bayescli.model.variables import Variable
-from bayescli.tuples import NamedTuple
 
 _SETTINGS = Settings(plan_entries=inf, widths=())  # mini-buckets give the weights no bound to reject against
 _SECONDS_PER_DRAW = 1e-8  # of one variable
@@ -28,29 +27,41 @@ _TRIAL_DRAWS = 2e8  # of one variable, spent at most on finding the acceptance r
 _TRIAL_KEPT = 10  # samples that a trial should keep for its rate to be believed
 
 
-class RejectionSampler(NamedTuple):
-    """Keeps each sample of a proposal with the probability of its weight over the bound on the weights."""
+class RejectionSampler:
+    """Keeps each sample of a proposal with the probability of its weight over the bound on the weights.
 
-    sampler: ImportanceSampler
-    variables: Sequence[int]
-    seed: int
-    acceptance: float  # about what share of the samples is kept
+    It refuses evidence that is impossible, or under which `count` cases would take too long.
+    """
 
-    def batches(self, count: int) -> Iterator[tuple[int, int]]:
-        return batches(count, max(64, round(self.sampler.batch * min(1, 8 * self.acceptance))))
+    def __init__(self, network: Network, evidence: Evidence, variables: Sequence[int], count: int, on: Resources):
+        self._variables, self._count = variables, count
+        self._sampler = sampler = importance_sampler(network.as_network(), evidence, variables, on, _SETTINGS)
+        proposed = len(graph.ancestors(network.parents, evidence.variables()))
+        self._acceptance = acceptance = 1.0 if sampler.proposal.exact else _acceptance(sampler, proposed)
+        seconds = count * proposed * _SECONDS_PER_DRAW / acceptance if acceptance else inf
+        if acceptance < 1 and seconds >= limits.RUN_SECONDS:
+            need = "too few draws can be kept to finish in any time"
+            if acceptance:
+                need = f"only 1 draw in {1 / acceptance:,.0f} can be kept, so {count:,} cases would take about "
+                need += f"{format_seconds(seconds)}; the limit is {format_seconds(limits.RUN_SECONDS)}"
+            remedy = "give fewer findings or raise --memory; for probabilities, try `bayes marginals --samples 100000`"
+            raise LimitError("too-costly", f"no plan draws directly under this evidence, and {need}", remedy)
 
-    def draw(self, batch: tuple[int, int]) -> list[Column]:
-        """A column for each variable."""
-        number, count = batch
-        random, proposal = stream(self.seed, number), self.sampler.proposal
+    def batches(self) -> Iterator[tuple[int, int]]:
+        """The number and the size of each batch."""
+        return batches(self._count, max(64, round(self._sampler.batch * min(1, 8 * self._acceptance))))
+
+    def draw(self, seed: int | None, number: int, count: int) -> list[Column]:
+        """One batch, as a column for each variable."""
+        random, proposal = stream(seed, number), self._sampler.proposal
         values = proposal.draw(random, count)[0] if proposal.exact else self._accepted(random, count)
-        self.sampler.complete(values, random, count)
-        return [values[variable] for variable in self.variables]
+        self._sampler.complete(values, random, count)
+        return [values[variable] for variable in self._variables]
 
-    def _accepted(self, random: Random, count: int) -> Values:
-        proposal, parts, missing = self.sampler.proposal, [], count
+    def _accepted(self, random: Random, missing: int) -> Values:
+        proposal, parts = self._sampler.proposal, []
         while missing:
-            size = min(self.sampler.batch, int(1.1 * missing / self.acceptance) + 16)
+            size = min(self._sampler.batch, int(1.1 * missing / self._acceptance) + 16)
             values, log_weights = proposal.draw(random, size)
             kept = np.flatnonzero(random.standard_exponential(size) > proposal.log_bound - log_weights)[:missing]
             if len(kept):
@@ -59,36 +70,12 @@ class RejectionSampler(NamedTuple):
         return {variable: np.concatenate([part[variable] for part in parts]) for variable in parts[0]}
 
 
-def prepare_cases(
-    network: Network, evidence: Evidence, variables: Sequence[int], count: int, seed: int | None, resources: Resources
-) -> RejectionSampler:
-    """A rejection sampler. It refuses evidence that is impossible, or under which `count` cases would take too long."""
-    network.as_network()
-    try:
-        sampler = importance_sampler(network, evidence, variables, resources, _SETTINGS)
-    except Refuted:
-        raise explain_refutation(network, evidence) from None
-    proposed = len(graph.ancestors(network.parents, evidence.variables()))
-    acceptance = 1.0 if sampler.proposal.exact else _acceptance(sampler, proposed)
-    seconds = count * proposed * _SECONDS_PER_DRAW / acceptance if acceptance else inf
-    if acceptance < 1 and seconds >= limits.RUN_SECONDS:
-        need = (
-            f"only 1 draw in {1 / acceptance:,.0f} can be kept, so {count:,} cases would take about "
-            f"{format_seconds(seconds)}; the limit is {format_seconds(limits.RUN_SECONDS)}"
-            if acceptance
-            else "too few draws can be kept to finish in any time"
-        )
-        remedy = "give fewer findings or raise --memory; for probabilities, try `bayes marginals --samples 100000`"
-        raise LimitError("too-costly", f"no plan draws directly under this evidence, and {need}", remedy)
-    return RejectionSampler(sampler, variables, fresh_seed() if seed is None else seed, acceptance)
-
-
 def _acceptance(sampler: ImportanceSampler, variables: int) -> float:
     """The acceptance rate, from trials of growing size; 0 if it is too small to measure."""
     count = 2048
     while True:
         trial = sampler.trial(count)
-        if trial.effective >= _TRIAL_KEPT or (trial.weight and trial.weight**2 > 10 * _TRIAL_KEPT * trial.squared):
+        if trial.effective >= _TRIAL_KEPT or trial.weight**2 > 10 * _TRIAL_KEPT * trial.squared:
             return min(trial.effective / count, 1.0)
         count *= 8
         if count * max(variables, 50) > _TRIAL_DRAWS:
@@ -112,27 +99,19 @@ def sample(
     if not variables:
         message = "the evidence fixes every variable, so there is none to draw"
         raise InputError("usage", message, "name some with --over")
-    cases = prepare_cases(network, evidence, variables, count, seed, resources)
+    sampler = RejectionSampler(network, evidence, variables, count, resources)
     drawn = [network.variables[variable] for variable in variables]
 
-    def batches() -> Iterator[Piece]:
-        if not count:
-            yield render(_table(drawn, [np.zeros(0, int if each.states else float) for each in drawn]))
-        with resources.progress("Sampling", count) as advance:
-            for size, batch in run_tasks(partial(_draw, cases, drawn, render), cases.batches(count), resources):
-                yield batch
-                advance(size)
+    def draw(batch: tuple[int, int]) -> Piece:
+        return render(case_table(drawn, sampler.draw(seed, *batch)))
 
-    return batches()
+    if not count:
+        return iter([render(case_table(drawn, [np.zeros(0, int if each.states else float) for each in drawn]))])
+    return run_with_progress("Sampling", count, draw, sampler.batches(), resources, itemgetter(1))
 
 
-def _draw(
-    cases: RejectionSampler, variables: Sequence[Variable], render: Callable[[CaseTable], Piece], batch: tuple[int, int]
-) -> tuple[int, Piece]:
-    return batch[1], render(_table(variables, cases.draw(batch)))
-
-
-def _table(variables: Sequence[Variable], values: Sequence[Column]) -> CaseTable:
+def case_table(variables: Sequence[Variable], values: Sequence[Column]) -> CaseTable:
+    """Columns of states or numbers, ready to be written."""
     drawn = zip(variables, values, strict=True)
     columns = [States(column, variable.states) if variable.states else column for variable, column in drawn]
     return CaseTable([variable.name for variable in variables], columns)

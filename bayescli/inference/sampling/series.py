@@ -6,16 +6,16 @@ from functools import lru_cache
 from itertools import accumulate
 from math import log, sqrt
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from bayescli.arrays import Array
-from bayescli.data.columns import Cells, Column, States, TypedCell
+from bayescli.data.columns import Cells, TypedCell
 from bayescli.data.writing import CaseTable
 from bayescli.engine.pool import Resources
-from bayescli.errors import InputError, LimitError
-from bayescli.inference.sampling.rejection import prepare_cases
+from bayescli.errors import InputError
+from bayescli.inference.sampling.forward import require_finite
+from bayescli.inference.sampling.rejection import RejectionSampler, case_table
 from bayescli.model.cpds import Linear, Logistic, Normal, Table
 from bayescli.model.dynamic import Dynamic, Timeline
 from bayescli.model.events import variables_in
@@ -51,62 +51,51 @@ def sample_series(
     assert isinstance(timeline, Timeline)
     template, begun, total = timeline.template, len(timeline.steps), 1 if count is None else count
     variables = [template.variables[variable] for variable in shown]
-    names = [variable.name for variable in variables]
-    if count is not None and SERIES in names:
+    if count is not None and any(variable.name == SERIES for variable in variables):
         raise InputError("usage", f"a variable is called `{SERIES}`, like the column that -n adds", "rename it")
-    cases = prepare_cases(start, evidence, range(len(timeline)), total, seed, resources)
-    random = Random(cases.seed)
+    sampler = RejectionSampler(start, evidence, range(len(timeline)), total, resources)
+    transition, random = template.transition.as_network(), Random(seed)
+    draws = {v: _draw(transition, v, random) for v in transition.topological_order() if v in timeline.changing}
+    carried = [timeline.index_of(v, begun - (v in timeline.changing)) for v in range(len(transition.variables))]
 
     def table(first: int, values: Sequence[Array]) -> CaseTable:
         """The rows of some series from the one numbered `first`. Each variable's values are by [series, step]."""
-        columns: list[Column] = []
-        for variable, column in zip(variables, values, strict=True):
-            if not np.isfinite(column).all():
-                message = f"samples of `{variable.name}` pass 1e308, the largest number that a sample can hold"
-                raise LimitError("number-size", message, "check its coefficients, or draw fewer steps")
-            columns.append(
-                States(column.ravel().astype(np.intp), variable.states) if variable.states else column.ravel()
-            )
-        if count is None:
-            return CaseTable(names, columns)
-        series, length = values[0].shape
+        pairs = zip(variables, values, strict=True)
+        columns = [x.ravel().astype(int) if v.states else require_finite(x.ravel(), v.name) for v, x in pairs]
+        rows, (series, length) = case_table(variables, columns), values[0].shape
         numbers = Cells(np.arange(series).repeat(length), [TypedCell(first + each) for each in range(series)])
-        return CaseTable([SERIES, *names], [numbers, *columns])
+        return rows if count is None else CaseTable([SERIES, *rows.names], [numbers, *rows.columns])
 
     def tables() -> Iterator[CaseTable]:
-        done = 0
+        first = 1
         if not total:
-            yield table(1, [np.zeros((0, 0))] * len(shown))
-        for batch in cases.batches(total):
-            drawn = cases.draw(batch)
+            yield table(first, [np.zeros((0, 0))] * len(shown))
+        for number, size in sampler.batches():
+            drawn = sampler.draw(seed, number, size)
             heads = [np.stack([drawn[timeline.index_of(v, step)] for step in range(begun)], axis=1) for v in shown]
             if begun == steps:
-                yield table(done + 1, heads)
-            for series in range(batch[1] if begun < steps else 0):
-                yield table(done + series + 1, [head[series : series + 1] for head in heads])
-                state = [drawn[index][series].item() for index in carried]
-                for rows in _continued(template, draws, state, steps - begun):
-                    yield table(done + series + 1, [rows[None, :, variable] for variable in shown])
-            done += batch[1]
+                yield table(first, heads)
+            else:
+                for series in range(size):
+                    yield table(first + series, [head[series : series + 1] for head in heads])
+                    for rows in _continued(template, draws, [drawn[v][series].item() for v in carried], steps - begun):
+                        yield table(first + series, [rows[None, :, variable] for variable in shown])
+            first += size
 
-    transition = template.transition.as_network()
-    order = [variable for variable in transition.topological_order() if variable in timeline.changing]
-    draws = [(variable, _draw(transition, variable, random)) for variable in order]
-    carried = [timeline.index_of(v, begun - (v in timeline.changing)) for v in range(len(transition.variables))]
     return tables()
 
 
-Draw = Callable[[list[Any]], float]  # from the values of the transition network's variables
+Draw = Callable[[list[float]], float]  # from the values of the transition network's variables
 
 
-def _continued(template: Dynamic, draws: Sequence[tuple[int, Draw]], values: list[Any], steps: int) -> Iterator[Array]:
+def _continued(template: Dynamic, draws: dict[int, Draw], values: list[float], steps: int) -> Iterator[Array]:
     """Further steps of one series, in chunks by [step, variable], from the values that hold its past."""
     count = len(template.variables)
     sources = [variable if lag == 1 else index - 1 for index, (variable, lag) in enumerate(template.past, count)]
     for first in range(0, steps, _CHUNK):
         flat: list[float] = []
         for _ in range(min(_CHUNK, steps - first)):
-            for variable, draw in draws:
+            for variable, draw in draws.items():
                 values[variable] = draw(values)
             flat += values[:count]
             values[count:] = [values[source] for source in sources]
@@ -119,7 +108,7 @@ def _draw(network: Network, variable: int, random: Random) -> Draw:
     keys = network.parents[variable] if isinstance(cpd, Table) else variables_in(*cpd.conditions)
     uniform = random.random
 
-    def value(line: Linear, values: list[Any]) -> float:
+    def value(line: Linear, values: list[float]) -> float:
         total = line.constant
         for parent, weight in line.weights:
             total += weight * values[parent]
