@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import isnan
 from typing import TYPE_CHECKING, Unpack
 
 from bayescli.api.base import ModelBase, require_whole
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from bayescli.api.cases import ReadKeywords
-    from bayescli.inference.tracking.passes import Mode
 
 _CHUNK_BYTES = 2**18
 _PATIENCE = 0.001  # seconds that a row waits for the next, on a pipe
@@ -45,7 +45,7 @@ class TrackingMethods(ModelBase):
         tells several series apart.
         """
         with self.track_stream(
-            series, target, smooth=smooth, best=best, ahead=ahead, by=by, score=not best, **reading
+            series, target, smooth=smooth, best=best, ahead=ahead, by=by, log_likelihood=not best, **reading
         ) as stream:
             return stream.to_arrow()
 
@@ -59,25 +59,25 @@ class TrackingMethods(ModelBase):
         best: bool = False,
         ahead: int = 0,
         by: str | None = None,
-        score: bool = True,
+        log_likelihood: bool = True,
         format: str = "parquet",
         **reading: Unpack[ReadKeywords],
     ) -> Iterator[TrackStream]:
         """The same in pieces, as `predict_stream` gives them. A filter gives each row as soon as it is read.
 
-        Without `score` there is no log-likelihood, which saves a pass beside the best path.
+        To do without the `log_likelihood` saves a pass beside the best path.
         """
         from bayescli.data.dataset import open_dataset
         from bayescli.data.writing import Piece, render
+        from bayescli.inference.tracking.passes import Job
+        from bayescli.inference.tracking.reading import SeriesReader
         from bayescli.inference.tracking.track import Tracker
         from bayescli.model.dynamic import Dynamic
 
         self.require_no_evidence()
         require_whole(0, ahead=ahead)
         if best and (smooth or ahead):
-            raise InputError(
-                "usage", "--best gives one path through the rows that there are", "leave out --smooth and --ahead"
-            )
+            raise InputError("usage", "--best gives one path through the rows alone", "leave out --smooth and --ahead")
         if not isinstance(template := self.definition, Dynamic):
             remedy = "add an arc such as `Rain[t-1] -> Rain`; or for separate cases, use `bayes predict`"
             raise InputError("dynamic", "this needs a dynamic network, and no arc here comes from the past", remedy)
@@ -92,11 +92,12 @@ class TrackingMethods(ModelBase):
         if by is not None and not (isinstance(series, str) and series == "-"):
             size *= 8  # enough rows for several workers
         with open_dataset(series, options, template.variables.names.exact, size) as dataset:
-            mode: Mode = "best" if best else "smooth" if smooth else "filter"
-            tracker = Tracker(template, dataset, variable, mode, by, self._resources, score)
-            self._listener.note(tracker.reader.encoder.note(tracker.reader.by))
+            reader = SeriesReader(dataset, template.variables, by)
+            job = Job(variable, "best" if best else "smooth" if smooth else "filter", log_likelihood)
+            tracker = Tracker(template, reader, job, self._resources)
+            self._listener.note(reader.encoder.note(reader.by))
             stream = TrackStream([*dataset.layout.columns, *tracker.results], pieces())
             yield stream
-        if stream.log_likelihood == stream.log_likelihood:
-            steps = counted(int(tracker.reader.lengths.sum()), "step")
+        if not isnan(stream.log_likelihood):
+            steps = counted(int(reader.lengths.sum()), "step")
             self._listener.note(f"Log-likelihood of {steps}: {round(stream.log_likelihood, 12) + 0:.12g}")

@@ -4,169 +4,119 @@ The interface of a dynamic network is a Markov chain. A leap is a power of its t
 the limit of those powers. It becomes the CPDs of a few variables, so that any solver can answer.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from itertools import accumulate, product
 from math import inf, prod
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from bayescli import graph, limits
-from bayescli.arrays import Array
+from bayescli.arrays import Array, Floats
 from bayescli.engine.pool import Resources
 from bayescli.errors import InputError, LimitError
-from bayescli.inference.exact import ExactSolver
+from bayescli.inference.window import Window
 from bayescli.model.cpds import STANDARD_NORMAL, Cpd, Linear, Normal, Table, unconditional
 from bayescli.model.dynamic import Dynamic, Step, Timeline
-from bayescli.model.events import TRUE
-from bayescli.model.network import Network
-from bayescli.model.questions import NO_EVIDENCE, Question
+from bayescli.model.network import Network, Parents
 from bayescli.model.variables import Variable
 from bayescli.numeric import LEAST_NORMAL, WIDE, Subnormal, widen
-from bayescli.tuples import NamedTuple
 
 T = TypeVar("T")
 
 _TINY = 1e-250  # below this, underflow may have taken some of a probability's digits
 _LONG = 2**200  # steps, after which a linear Gaussian chain has settled if it ever will
+_EARLIER = "ask about an earlier step, such as 1000"
 
 
 def no_long_run(cause: str) -> InputError:
     return InputError("long-run", f"there is no long run: {cause}", "ask about a step, such as 1000, in place of `inf`")
 
 
-class InterfaceChain(NamedTuple):
-    """The Markov chain that some variables make, which include all their ancestors at any step."""
+class InterfaceChain:
+    """The Markov chain that some variables make, which include all their ancestors at any step.
 
-    template: Dynamic
-    variables: set[int]
+    It must be discrete and small, or else linear Gaussian. The refusal names the `goal` that is out of reach.
+    """
 
-    @property
-    def past(self) -> list[int]:
-        """The changing part of its state, as variables of the transition network."""
-        lagged = enumerate(self.template.past, len(self.template.variables))
-        return [index for index, (variable, _) in lagged if variable in self.variables]
+    def __init__(self, template: Dynamic, variables: Collection[int], goal: str, resources: Resources) -> None:
+        self.window, self.resources = Window.of(template), resources
+        self.slots, network = self.window.interface(variables), self.window.network
+        needed = graph.ancestors(template.parents, [variable for variable, _ in self.slots])
+        self.variables = [variable for variable in template.topological_order() if variable in needed]
+        self.shape = [template.variables.sizes[variable] for variable, _ in self.slots]
+        if prod(self.shape) > (most := limits.WIDE_CHAIN_STATES if network.exact else limits.CHAIN_STATES):
+            cause = f"one step passes over the limit of {most} states to the next"
+        elif 0 in self.shape and any(network.variables.sizes[v] or len(network.cpds[v].rows) > 1 for v in needed):
+            cause = "a continuous variable with a past is switched by states or ranges, or stands beside a discrete one"
+        else:
+            return
+        raise LimitError("steps", f"{goal} is out of reach: {cause}", _EARLIER)
 
-    @property
-    def state(self) -> list[int]:
-        return self.past + sorted(self.template.static & self.variables)
-
-    @property
-    def following(self) -> list[int]:
-        """The variables of the transition network whose values are the state one step later."""
-        past, count = self.template.past, len(self.template.variables)
-        moved = [past[index - count].variable if past[index - count].lag == 1 else index - 1 for index in self.past]
-        return moved + self.state[len(moved) :]
-
-    def obstacle(self) -> str:
-        """Why it cannot leap; or nothing, if it is discrete and small, or else linear Gaussian."""
-        network = self.template.transition.as_network()
-        sizes = [network.variables.sizes[variable] for variable in self.state]
-        most = limits.WIDE_CHAIN_STATES if network.exact else limits.CHAIN_STATES
-        if all(sizes):
-            return f"one step passes over the limit of {most} states to the next" if prod(sizes) > most else ""
-        if any(network.variables.sizes[v] or len(network.cpds[v].rows) > 1 for v in self._drivers()):
-            return "a continuous variable with a past is switched by states or ranges, or stands beside a discrete one"
-        return ""
-
-    def _drivers(self) -> list[int]:
-        """The state, and the variables of one step that the next state depends on, parents first."""
-        transition = self.template.transition
-        parents = [() if v in self.template.static else found for v, found in enumerate(transition.parents)]
-        needed = graph.ancestors(parents, self.following + self.state)
-        return [variable for variable in transition.topological_order() if variable in needed]
-
-    def leap(self, network: Network, start: int, end: int, distance: Step, resources: Resources) -> list[Network]:
-        """The network in which the state before position `end` is so many steps on from that before `start`.
+    def leap(self, network: Network, start: int, end: int, distance: Step) -> list[Network]:
+        """The network in which the state at position `end` is so many steps on from that at `start`.
 
         The long run of a periodic chain has a network for each phase.
         """
-        timeline, past = network.variables, self.past
+        timeline = network.variables
         assert isinstance(timeline, Timeline)
-        before = tuple(timeline.index_of(variable, start) for variable in self.state)
-        after = [timeline.index_of(variable, end) for variable in past]
-        if not all(timeline.sizes[variable] for variable in before):
+        before, after = (tuple(timeline.index_of(v, at - lag) for v, lag in self.slots) for at in (start, end))
+        if before == after:  # nothing changes from step to step
+            return [network]
+        if 0 in self.shape:
             return [self._gaussian_leap(network, before, after, distance)]
-        outcomes = list(product(*(range(timeline.sizes[variable]) for variable in after)))
-        number = Fraction if network.exact else float
-        landing = Variable(f"the state before {timeline[after[0]].name}", tuple(map(str, outcomes)))
-        families: dict[int, tuple[tuple[int, ...], Cpd]] = {}
-        for place, variable in enumerate(after):
-            states = range(timeline.sizes[variable])
-            rows = [tuple(number(state == outcome[place]) for state in states) for outcome in outcomes]
-            families[variable] = (len(timeline),), Table(rows)
-        networks = []
-        for matrix in _powers(self._matrix(resources), distance):
-            rows = [tuple(map(_entry, row.reshape(len(outcomes), -1).sum(axis=1).tolist())) for row in matrix]
-            networks.append(_rewired(network, [landing], families | {len(timeline): (before, Table(rows))}))
-        return networks
+        return self._discrete_leap(network, before, after, distance)
 
-    def _matrix(self, resources: Resources) -> Array:
-        """The transition matrix, in fractions or decimals: the joint of two states, from a uniform first one."""
-        network, state, following = self.template.transition.as_network(), self.state, self.following
-        sizes, parents, cpds = network.variables.sizes, list(network.parents), list(network.cpds)
-        number: Any = Fraction if network.exact else float
-        for variable in state:
-            parents[variable], cpds[variable] = (), Table([(number(1) / sizes[variable],) * sizes[variable]])
-        scope = tuple(dict.fromkeys(state + following))
-        solver = ExactSolver(network.replace(parents=parents, cpds=cpds), resources)
-        number = Fraction if network.exact else widen
-        joint = np.full([sizes[variable] for variable in state] * 2, number(0))
-        places = [scope.index(variable) for variable in state + following]
-        for states, value in solver.table(Question("P", scope, TRUE, NO_EVIDENCE)).rows:
-            joint[tuple([states[place] for place in places])] = number(value)
-        with localcontext(WIDE):
-            return _normalised(joint.reshape(prod(joint.shape[: len(state)]), -1))
+    def _discrete_leap(self, network: Network, before: Parents, after: Parents, distance: Step) -> list[Network]:
+        """An auxiliary variable is the joint state that the leap lands in, and those `after` are its parts."""
+        number, landing = Fraction if network.exact else float, len(network.variables)
+        outcomes, families = list(product(*map(range, self.shape))), dict[int, tuple[Parents, Cpd]]()
+        for place, (variable, size) in enumerate(zip(after, self.shape, strict=True)):
+            if variable not in before:
+                rows = [tuple(number(state == outcome[place]) for state in range(size)) for outcome in outcomes]
+                families[variable] = (landing,), Table(rows)
+        added = [Variable(f"the state with {network.variables[max(after)].name}", tuple(map(str, outcomes)))]
+        drawn = [variable for variable in self.variables if variable not in self.window.template.static]
+        powers = _powers(self.window.matrix(self.slots, drawn, self.window.depth, self.resources), distance)
+        tables = (Table([tuple(map(_entry, row)) for row in power.tolist()]) for power in powers)
+        return [_rewired(network, added, families | {landing: (before, table)}) for table in tables]
 
-    def _gaussian_leap(
-        self, network: Network, before: tuple[int, ...], after: Sequence[int], distance: Step
-    ) -> Network:
-        """One step is x' = A x + noise of covariance Q, where x ends in a constant 1. So is any number of steps."""
-        transition, state, drivers = self.template.transition.as_network(), self.state, self._drivers()
-        one = len(state)
-        units = np.eye(one + 1 + len(drivers))
-        forms = dict(zip(state, units, strict=False))  # each variable in terms of the state, 1, and standard noises
-        for noise, variable in enumerate(drivers, one + 1):
-            if variable not in forms and isinstance(normal := transition.cpds[variable].rows[0], Normal):
-                forms[variable] = normal.mean.constant * units[one] + normal.variance**0.5 * units[noise]
-                forms[variable] += sum(weight * forms[parent] for parent, weight in normal.mean.weights)
-        step = np.array([*(forms[variable] for variable in self.following), units[one]])
-        single = step[:, : one + 1], step[:, one + 1 :] @ step[:, one + 1 :].T
+    def _gaussian_leap(self, network: Network, before: Parents, after: Parents, distance: Step) -> Network:
+        """One step is x' = A x + B w, where x starts with a constant 1 and w is standard normal. So are many steps."""
+        rows, size = self.window.equations(self.slots, self.variables, self.window.depth, {}), 1 + len(self.slots)
+        step = np.array([rows[slot] for slot in self.slots])
+        step = np.vstack([np.eye(1, step.shape[1]), step])
+        single = step[:, :size], step[:, size:]
 
-        def then(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
-            return second[0] @ first[0], second[0] @ first[1] @ second[0].T + second[1]
+        def then(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+            noise = np.hstack([second[0] @ first[1], second[1]])
+            return second[0] @ first[0], np.linalg.qr(noise.T)[1].T  # the same covariance in fewer columns
 
         with np.errstate(all="ignore"):
-            weights, covariance = leap = _repeated(single, int(min(distance, _LONG)), then)
-            later = np.array([then(leap, leap), then(leap, single)])
-        if distance == inf and not (np.isfinite(later).all() and np.allclose(later, leap, rtol=1e-9, atol=1e-200)):
+            leap = _repeated(single, int(min(distance, _LONG)), then)
+            runs = leap, then(leap, leap), then(leap, single)
+            now, *later = (np.c_[weights, (noise**2).sum(axis=1)] for weights, noise in runs)
+        if distance == inf and not (np.isfinite(later).all() and np.allclose(later, now, rtol=1e-9, atol=1e-200)):
             raise no_long_run("a continuous variable drifts, spreads or swings for ever")
-        if not np.isfinite(leap).all():
+        if not np.isfinite(now).all():
             raise LimitError("number-size", "by that step the variables pass 1e308", "ask about an earlier step")
-        # Scaled to correlations, so that a variable in small units keeps its digits beside one in large units.
-        scales = np.sqrt(covariance.diagonal()[: len(after)])
-        divisors = np.where(scales > 0, scales, 1)
-        spreads, axes = np.linalg.eigh(covariance[: len(after), : len(after)] / np.outer(divisors, divisors))
-        mixing = scales[:, None] * axes * np.sqrt(spreads.clip(0))
-        noises = range(len(network.variables), len(network.variables) + len(after))
-        families: dict[int, tuple[tuple[int, ...], Cpd]] = {}
-        for noise, variable, row, mix in zip(noises, after, weights.tolist(), mixing.tolist(), strict=False):
-            terms = {parent: w for parent, w in zip((*before, *noises), row[:one] + mix, strict=True) if w}
-            families[noise] = (), unconditional(STANDARD_NORMAL)
-            families[variable] = tuple(terms), unconditional(Normal(Linear(row[one], tuple(terms.items())), 0.0))
+        noises = range(len(network.variables), len(network.variables) + leap[1].shape[1])
+        families: dict[int, tuple[Parents, Cpd]] = dict.fromkeys(noises, ((), unconditional(STANDARD_NORMAL)))
+        for variable, (constant, *weights) in zip(after, np.hstack(leap)[1:].tolist(), strict=True):
+            if variable not in before:
+                terms = {parent: weight for parent, weight in zip((*before, *noises), weights, strict=True) if weight}
+                families[variable] = tuple(terms), unconditional(Normal(Linear(constant, tuple(terms.items())), 0.0))
         return _rewired(network, [Variable(f"noise {noise}", ()) for noise in noises], families)
 
 
-def _rewired(network: Network, added: list[Variable], families: dict[int, tuple[tuple[int, ...], Cpd]]) -> Network:
+def _rewired(network: Network, added: Sequence[Variable], families: dict[int, tuple[Parents, Cpd]]) -> Network:
     """The network with auxiliary variables, and with these parents and CPDs."""
-    assert isinstance(network.variables, Timeline)
-    timeline = Timeline([*network.variables, *added])
-    timeline.template, timeline.steps = network.variables.template, network.variables.steps
+    old = network.variables
+    assert isinstance(old, Timeline)
+    timeline = Timeline.of(old.template, old.steps, [*old, *added])
     merged = dict(enumerate(zip(network.parents, network.cpds, strict=True))) | families
     parents, cpds = zip(*(merged[variable] for variable in range(len(timeline))), strict=True)
     tiny = any(isinstance(p, Subnormal) for _, cpd in families.values() for row in cpd.rows for p in row)
@@ -200,11 +150,10 @@ def _normalised(matrix: Array) -> Array:
 
 def _product(first: Array, second: Array) -> Array:
     """The product of two transition matrices. Its rows are scaled to sum to 1 again, or rounding would build up."""
-    if isinstance(first.flat[0], Fraction):
-        if sum(entry.denominator.bit_length() for entry in first.flat) > limits.NUMBER_DIGITS * 5:
-            message = f"the fractions at that step would have more than the limit of {limits.NUMBER_DIGITS:,} digits"
-            raise LimitError("number-size", message, "leave out --exact")
-        return np.asarray(first @ second)
+    is_exact = isinstance(first.flat[0], Fraction)
+    if is_exact and sum(entry.denominator.bit_length() for entry in first.flat) > limits.NUMBER_DIGITS * 5:
+        message = f"the fractions at that step would have more than the limit of {limits.NUMBER_DIGITS:,} digits"
+        raise LimitError("number-size", message, "leave out --exact")
     return _normalised(first @ second)
 
 
@@ -223,16 +172,18 @@ def _powers(matrix: Array, distance: Step) -> list[Array]:
             return [_repeated(single, int(distance), _product)]
         return list(accumulate([single] * (period - 1), _product, initial=_limit(_repeated(single, period, _product))))
 
-    if isinstance(matrix.flat[0], Decimal) and matrix[matrix > 0].min() > _TINY:
+    if isinstance(matrix.max(), Fraction):
+        return powers(matrix + Fraction(0))
+    if matrix[matrix > 0].min() > _TINY:
         with suppress(FloatingPointError), np.errstate(all="raise" if distance == inf else "ignore"):
-            found = powers(matrix.astype(float))
+            found = powers(_normalised(matrix.astype(float)))
             if distance == inf or found[0][reach > 0].min() > _TINY:
                 return found
     if len(matrix) > limits.WIDE_CHAIN_STATES:
         message = f"some chances fall below 1e-250, and then the limit is {limits.WIDE_CHAIN_STATES} states in a step"
-        raise LimitError("steps", message, "ask about an earlier step, such as 1000")
+        raise LimitError("steps", message, _EARLIER)
     with localcontext(WIDE):
-        return powers(matrix)
+        return powers(_normalised(np.vectorize(widen)(matrix)))
 
 
 def _limit(matrix: Array) -> Array:

@@ -22,38 +22,33 @@ def networks_for(template: Dynamic, texts: Sequence[str], resources: Resources) 
     """
     named = sorted(set().union(*map(steps_named, texts)))
     last = max(named, default=0)
-    if last < _FAR:
-        return [unroll(template, int(last) + 1)]
-    try:
-        return _with_leaps(template, named, _relevant(template, " ".join(texts)), resources)
-    except LimitError as error:
-        if last * len(template.variables) > limits.UNROLLED_VARIABLES or error.diagnostics[0].code != "steps":
-            raise
-        return [unroll(template, int(last) + 1)]
+    if last >= _FAR:
+        try:
+            return _with_leaps(template, named, _relevant(template, " ".join(texts)), resources)
+        except LimitError as error:
+            if last * len(template.variables) > limits.UNROLLED_VARIABLES or error.diagnostics[0].code != "steps":
+                raise
+    return [unroll(template, int(last) + 1)]
 
 
 def _with_leaps(template: Dynamic, named: Sequence[Step], variables: set[int], resources: Resources) -> list[Network]:
     """The steps that are named and those close between them, with a leap over each long gap."""
     from bayescli.inference.long_run import InterfaceChain
 
-    chain = InterfaceChain(template, variables)
-    if obstacle := chain.obstacle():
-        message = f"{'the long run' if named[-1] == inf else f'step {named[-1]:,}'} is out of reach: {obstacle}"
-        raise LimitError("steps", message, "ask about an earlier step, such as 1000")
-    memory = max(*template.lags, 1)
-    steps: list[Step] = list(range(memory))
+    goal = "the long run" if named[-1] == inf else f"step {named[-1]:,}"
+    chain, depth = InterfaceChain(template, variables, goal, resources), template.depth
+    steps: list[Step] = list(range(depth))
     leaps = []
     for step in named:
-        distance = step - steps[-1] - 1
-        if distance > _FAR + memory:
-            leaps.append((len(steps), len(steps) + memory, distance))
-            steps += [-len(steps) - back for back in range(memory)]  # these hold the state that the leap lands in
+        if (distance := step - steps[-1] - 1) > _FAR + depth:
+            leaps.append((len(steps) - 1, len(steps) - 1 + depth, distance))
+            steps += [-len(steps) - back for back in range(depth)]  # these hold the state that the leap lands in
             steps.append(step)
         else:
             steps += range(int(steps[-1]) + 1, int(step) + 1)
     networks = [unroll(template, steps).as_network()]
-    for leap in leaps if chain.past else ():
-        networks = chain.leap(networks[0], *leap, resources)
+    for leap in leaps:
+        networks = chain.leap(networks[0], *leap)
     return networks
 
 

@@ -15,10 +15,11 @@ from bayescli.errors import ImpossibleEvidenceError, InputError, counted
 from bayescli.formats.yaml_writer import retyped
 from bayescli.inference.densities import blanks_in
 from bayescli.inference.tracking.chain import Chain
-from bayescli.inference.tracking.passes import Part, both_ways, follow, hindrance, shares, split
+from bayescli.inference.tracking.passes import Job, Part, both_ways, follow, shares, split
 from bayescli.inference.tracking.reading import SeriesReader
-from bayescli.inference.tracking.track import refusal
-from bayescli.inference.tracking.window import Series, Window, joined
+from bayescli.inference.tracking.series import Series, joined, ordering
+from bayescli.inference.tracking.switching import hindrance
+from bayescli.inference.window import Window
 from bayescli.learning import fitting
 from bayescli.learning.counting import Summary
 from bayescli.learning.em import EStep, Estimators, Expectation, Terms
@@ -54,7 +55,7 @@ class BaumWelch(EStep):
         """The row that the last network ruled out."""
         parts = split(self.window, self.rows, ())
         beliefs = [np.zeros((part.size, self.rows.ids[-1] + 1)) for part in parts]
-        logs = follow(parts, self.rows, beliefs, parts[0].variables[0], "filter", self.resources).log_likelihoods
+        _, logs = follow(parts, self.rows, beliefs, Job(parts[0].variables[0]), self.resources)
         return self.rows.earliest(~(logs > -np.inf))
 
 
@@ -112,11 +113,11 @@ def fit_series(
     with open_dataset(source, reading, given.variables.names.exact) as dataset:
         reader = SeriesReader(dataset, given.variables, by)
         say(reader.encoder.note(reader.by))
-        rows = joined([rows for _, rows in reader.whole()])
+        rows = joined([rows for _, rows in reader.chunks(resources.progress)])
     rows = rows._replace(columns={key: column for key, column in rows.columns.items() if not blanks_in(column).all()})
     if not rows.columns:
         raise InputError("cases", f"{dataset.layout.name} has no step to fit to", "put a row for each below the header")
-    rows = rows.pick(rows.order()).filled(template.static).with_past(window.past)
+    rows = rows.pick(ordering(rows.ids)).with_past(template)
     if (changed := rows.contradictions(template.static)).any():
         raise reader.impossible(rows, rows.earliest(changed))
 
@@ -143,7 +144,7 @@ def fit_series(
 
     if by_em:
         if cause := hindrance(split(window, rows, ()), rows):
-            raise refusal(window, cause, reader, "fitting")
+            raise cause.refusal(reader.layout, "fitting")
         latent = [variable for variable in relevant if variable not in cases.columns]
         e_step = BaumWelch(window, rows, by_em, _summary(by_em, statistics, cases), resources)
         try:

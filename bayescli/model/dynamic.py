@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NoReturn
@@ -74,6 +75,12 @@ class Timeline(Variables):
     template: Dynamic
     steps: Sequence[Step]
 
+    @classmethod
+    def of(cls, template: Dynamic, steps: Sequence[Step], variables: Iterable[Variable] = ()) -> Timeline:
+        timeline = cls(variables)
+        timeline.template, timeline.steps = template, steps
+        return timeline
+
     @cached_property
     def changing(self) -> dict[int, int]:
         """Each variable of the template that is not static, with its place within a step."""
@@ -104,6 +111,10 @@ class Timeline(Variables):
         if (found := self.names.find(name)) is not None:
             return found
         stem, step = split_step(name)
+        if self.template.variables.names.find(stem) is None and (printed := re.fullmatch(r".*?(\d+)", name)):
+            example = format_name(f"{self.template.variables[min(self.changing, default=0)].name}[{printed[1]}]")
+            remedy = f"write a variable's whole name, and its step in square brackets, as in `{example}`"
+            raise InputError("unknown-variable", f"there is no variable `{name}`", remedy, start, end)
         variable = self.template.variables.named(stem, start, end)
         stem = self.template.variables[variable].name
         if variable in self.template.static:
@@ -129,8 +140,7 @@ def unroll(template: Dynamic, steps: int | Sequence[Step]) -> Definition:
     if count * len(template.variables) > limits.UNROLLED_VARIABLES:
         message = f"{count:,} steps would have more than the limit of {limits.UNROLLED_VARIABLES:,} variables"
         raise LimitError("steps", message, "name fewer steps; `bayes track` follows a series of any length")
-    layout = Timeline()
-    layout.template, layout.steps = template, range(steps) if isinstance(steps, int) else steps
+    layout = Timeline.of(template, range(steps) if isinstance(steps, int) else steps)
     variables, parents, cpds = [], [], []
     for variable, position in layout.origins():
         original, part = template.variables[variable], template.part(variable, position)
@@ -140,8 +150,7 @@ def unroll(template: Dynamic, steps: int | Sequence[Step]) -> Definition:
         parents.append(tuple(moved.values()))
         if isinstance(part, Network):
             cpds.append(_renumbered(part.cpds[variable], moved))
-    timeline = Timeline(variables)
-    timeline.template, timeline.steps = template, layout.steps
+    timeline = Timeline.of(template, layout.steps, variables)
     typed = AsTyped(template.typed.parameters, used=template.typed.used, subnormal=template.typed.subnormal)
     structure = template.recast(Structure, variables=timeline, parents=parents, checks=(), typed=typed)
     structure = structure.replace(scenarios=(), outputs=())  # like the checks, they may name later steps

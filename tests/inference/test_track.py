@@ -262,6 +262,8 @@ cpts:
         ('{"Noise": false}\n\n{"Noise": false}\n', {}, InputError, ":2: this row is empty", 1),
         ("n,Noise\na,no\n\nb,no\na,no\n", {"by": "n"}, InputError, ":3: this row is empty", 2),
         ("n,Noise\na,no\n,no\n", {"by": "n"}, InputError, ":3: the cell that names this row's series is blank", 1),
+        ("Noise,Heat\n,°C\nno,21.5\n", {}, InputError, ":2: this looks like a row of units", 0),
+        ("day,Noise,Heat\n,,-\nMon,no,-3\n", {"smooth": True}, InputError, ":2: this looks like a row of units", 0),
         ("series,Noise\n1,no\n2,no\n", {}, InputError, "has a column `series`", 0),
         ("Noise\nno\n", {"best": True, "ahead": 1}, InputError, "one path", 0),
     ],
@@ -281,6 +283,13 @@ def test_empty_rows_between_series_and_at_the_end_shift_nothing(tmp_path):
     table = bayescli.load(tmp_path / "wear.yaml").track(path, "Worn", by="n", ahead=1)
     assert table["n"].to_pylist() == list("aabab")
     assert table["P(Worn=true)"].to_pylist() == close([0, 0.1, 0, 0.19, 0.1])
+
+
+@pytest.mark.parametrize("first", ["Mon,,", "Mon,,20", "Mon,?,broken", "Mon,,NA"])
+def test_a_first_step_with_nothing_observed_is_no_row_of_units(tmp_path, first):
+    (tmp_path / "wear.yaml").write_text(WEAR)
+    (path := tmp_path / "series.csv").write_text(f"day,Noise,Heat\n{first}\nTue,,21\n")
+    assert bayescli.load(tmp_path / "wear.yaml").track(path, "Worn")["P(Worn=true)"].to_pylist() == close([0, 0.1])
 
 
 def test_numbers_that_cannot_be_followed_are_refused():

@@ -157,6 +157,31 @@ def test_a_linear_gaussian_chain_leaps_too(model):
         model(text.replace("0.3", "0.5")).query("E(X[inf])")
 
 
+@pytest.mark.parametrize("line", ["draw pump.yaml --steps 100000", "sensitivity pump.yaml P(Noisy[99999])"])
+def test_too_many_steps_to_unroll_are_refused(bayes, line):
+    result = bayes(*line.split())
+    assert (result.status, "limit of 100,000 variables" in result.err) == (4, True)
+
+
+def test_a_leap_sums_out_the_causes_within_a_step():
+    causes = [f"C{index}" for index in range(30)]
+    mapping = {"variables": ["Broken", *causes], "arcs": [f"Broken[t-1], {', '.join(causes)} -> Broken"]}
+    cpts = dict.fromkeys(causes, 0.01) | {"Broken": {"noisy_or": dict.fromkeys(causes, 0.5) | {"Broken[t-1]": 0.9}}}
+    fails = 1 - 0.995**30
+    model = bayescli.from_dict(mapping | {"initial": {"Broken": 0}, "cpts": cpts})
+    assert model.query("P(Broken[inf])") == pytest.approx(fails / (fails + 0.1 * (1 - fails)))
+
+
+def test_a_leap_sums_out_a_continuous_cause(model):
+    text = """
+        variables: {Load: {type: continuous}, Up: }
+        arcs: ['Load, Up[t-1] -> Up']
+        initial: {Up: 1}
+        cpts: {Load: {mean: 0, sd: 1}, Up: {'Up[t-1], Load < 0': 1, else: 0.5}}
+    """
+    assert model(text).query("P(Up[inf])") == pytest.approx(2 / 3)
+
+
 def test_ranges_are_each_of_their_steps(model):
     umbrella = model(UMBRELLA, exact=True)
     assert umbrella.query("P(Rain[2] | Umbrella[1..2])") == Fraction(621, 703)
@@ -200,6 +225,7 @@ def test_faults_in_a_file(model, old, new, code):
     ("line", "words"),
     [
         ("query pump.yaml P(Noisy)", "needs a step"),
+        ("query pump.yaml P(Noisy_2)", "as in `Wear[2]`"),
         ("query pump.yaml P(Water[1])", "is static"),
         ("query pump.yaml P(Noisy[3]) --steps 3", "--steps 4"),
         ("query pump.yaml P(~Noisy[1..2])", "none of them"),

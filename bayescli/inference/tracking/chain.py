@@ -13,14 +13,17 @@ import numpy as np
 
 from bayescli import graph, limits
 from bayescli.arrays import Array, Codes, Floats, Indices
+from bayescli.engine.pool import Resources
 from bayescli.errors import InputError, LimitError
 from bayescli.inference.batch import is_mixed
 from bayescli.inference.densities import blanks_in, linear, log_cpd, where_holds
 from bayescli.inference.tracking.markov import Transition, backtrack, log_max, log_sum, moved, propagate
 from bayescli.inference.tracking.scan import Block
-from bayescli.inference.tracking.window import Window, alike
+from bayescli.inference.tracking.series import alike
+from bayescli.inference.window import Window
 from bayescli.model.cpds import Normal
 from bayescli.model.dynamic import Lagged
+from bayescli.numeric import WIDE, widen
 from bayescli.tuples import NamedTuple
 
 _ENTRIES = 2**21  # in the table of a group for some rows
@@ -76,9 +79,8 @@ class Chain:
         for variable in filter(observed.__contains__, variables):
             rows = [row for family in window.cpds_of(variable) for row in network.cpds[family].rows]
             if any(isinstance(row, Normal) and not row.variance for row in rows):
-                message = (
-                    f"`{template.variables[variable].name}` has a row with no variance, so its readings have no density"
-                )
+                name = template.variables[variable].name
+                message = f"`{name}` has a row with no variance, so its readings have no density"
                 raise InputError("continuous", message, "give it a small sd, or make it discrete")
         self.moving = [v for v in variables if template.lags[v] and not is_mixed(network, v)]
         slots = {Lagged(v, 0) for v in variables if v in self.moving or v in kept or v in template.static}
@@ -97,39 +99,27 @@ class Chain:
         # In the transition, the state's other variables are uniform. The emission makes up for that.
         free = [v for v, lag in self.slots if not lag and v not in self.moving]
         self._log_free = [log(prod(sizes[v] for v in free if not (phase and v in template.static))) for phase in (0, 1)]
-        with np.errstate(divide="ignore"):
-            self.initial = self._transition(0)[0]
-            self.moves = [Transition(self._transition(1))]
-            for phase in range(2, window.depth + 1):  # it changes only where a variable's last parent comes to exist
-                is_new = any(template.lags[variable] == phase for variable in self.moving)
-                self.moves.append(Transition(self._transition(phase)) if is_new else self.moves[-1])
+        self.initial, self.moves = self._transition(0)[0], list[Transition]()
+        for phase in range(1, window.depth + 1):  # it changes only where a variable's last parent comes to exist
+            is_new = phase == 1 or any(template.lags[variable] == phase for variable in self.moving)
+            self.moves.append(Transition(self._transition(phase)) if is_new else self.moves[-1])
         self.groups = list(self._groups())
 
     def _too_many(self, variables: Sequence[int], count: int, most: int) -> LimitError:
         names = self.window.template.variables.listed(dict.fromkeys(variables))
         message = f"following {names} together takes {count:,} joint states, and the limit is {most:,}"
-        return LimitError(
-            "interface", message, "use fewer states or shorter lags, or ask `bayes query` about a few steps"
-        )
+        return LimitError("interface", message, "use fewer states or lags, or ask `bayes query` about a few steps")
 
     def _pair(self) -> dict[int, Array]:
         """The window's variables by [last state, state]."""
         earlier = {Lagged(variable, lag + 1): states for (variable, lag), states in self.states.items()}
         return self.window.values({slot: states.T for slot, states in self.states.items()} | earlier)
 
+    @np.errstate(divide="ignore")
     def _transition(self, phase: int) -> Floats:
-        window = self.window
-        logs, values = np.full((self.size if phase else 1, self.size), -self._log_free[phase > 0], float), self._pair()
-        for family in window.families(self.moving, phase):
-            logs += log_cpd(window.network, family, values)
-        passed, received = np.zeros((len(logs), 1), int), np.zeros(self.size, int)  # the copied slots, as one number
-        for ((variable, lag), states), size in zip(self.states.items(), self.shape, strict=True):
-            if lag or (phase and variable in window.template.static):
-                received = received * size + states.ravel()
-                if phase:  # before a series starts, any one state will do
-                    passed = passed * size + self.states[Lagged(variable, max(lag - 1, 0))]
-        logs[passed != received] = -np.inf
-        return logs
+        matrix = self.window.matrix(self.slots, self.moving, phase, Resources())
+        logs = np.vectorize(lambda p: float(WIDE.ln(widen(p))))(matrix) if matrix.dtype == object else np.log(matrix)
+        return np.asarray(logs - self._log_free[phase > 0])
 
     def _groups(self) -> Iterator[EmissionGroup]:
         window, template = self.window, self.window.template
@@ -217,9 +207,7 @@ class Chain:
 
     def backward(self, block: Block, forward: ChainPass, later: Floats | None) -> tuple[ChainPass, Floats]:
         """The backward algorithm, from the next block's message if the last series goes on; and this block's."""
-        given = np.zeros((self.size, len(block.ids)))
-        if later is not None:
-            given[:, -1:] = later
+        given = block.at_ends(np.zeros(self.size), later)
         moves, first = [move.reversed for move in self.moves], block.first[:1]
         beliefs = propagate(block, moves, forward.emissions, given, reverse=True)
         earlier = beliefs[:, first] + forward.emissions[:, first]
@@ -232,10 +220,7 @@ class Chain:
         if Lagged(target, 0) in self.states:
             return _log_marginal(known.beliefs.reshape(*self.shape, -1), self.slots.index(Lagged(target, 0)))
         size = self.window.template.variables.sizes[target]
-        group, result = (
-            next(each for each in self.groups if target in each.variables),
-            np.zeros((size or 2, block.size)),
-        )
+        group, result = next(g for g in self.groups if target in g.variables), np.zeros((size or 2, block.size))
         for table in self.tables(group._replace(is_timed=True), block.columns, block.phases):
             own = table.values.get(target)
             if target in table.unknown:
@@ -261,17 +246,13 @@ class Chain:
         mean = (shares * means).sum(axis=axes)
         return np.array([mean, np.sqrt((shares * (variances + (means - mean) ** 2)).sum(axis=axes))])
 
-    def completions(
-        self, block: Block, known: ChainPass
-    ) -> Iterator[tuple[Sequence[int], Mapping[int, Array], Floats]]:
+    def completions(self, block: Block, known: ChainPass) -> Iterator[tuple[Sequence[int], Mapping[int, Array], Array]]:
         """The E step: CPDs, values of their families, and the expected number of steps with those values."""
         known.beliefs[:, block.padding] = -np.inf
         weights, window = np.exp(known.beliefs), self.window
         for group in self.groups:
             kinds, columns, phases = self._kinds(group, block)
-            totals: Array = (
-                weights if kinds is None else np.array([np.bincount(kinds, row, len(phases)) for row in weights])
-            )
+            totals = weights if kinds is None else np.array([np.bincount(kinds, row, len(phases)) for row in weights])
             for table in self.tables(group, columns, phases):
                 shares = np.exp(table.posterior(np.log(totals))) if table.unknown else totals[:, table.rows]
                 yield table.families, table.values, shares
@@ -299,10 +280,10 @@ class Chain:
         scores += propagate(block, self.moves, scores, self._starts(block, before, log_max), reduce=log_max)
         return scores, scores[:, block.last] - log_max(scores[:, block.last])
 
-    def best_path(self, block: Block, scores: Floats, later: int | None) -> tuple[Codes, int]:
+    def best_path(self, block: Block, scores: Floats, later: Codes | None) -> tuple[Codes, Codes]:
         """Viterbi's backward pass: each row's joint state, and the first of them for the block before."""
-        states = backtrack(block, self.moves, scores, self.size if later is None else later)
-        return states, int(states[0])
+        states = backtrack(block, self.moves, scores, later)
+        return states, states[:1]
 
 
 def _scale(logs: Floats) -> Floats:

@@ -8,7 +8,7 @@ The state that a step passes on is `mean + root @ w`, and the smoother works on 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from math import log, pi, sqrt
+from math import log, pi
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from bayescli import limits
 from bayescli.arrays import Bools, Floats, Indices
 from bayescli.errors import LimitError
 from bayescli.inference.gaussian.elimination import ROUNDING
-from bayescli.inference.tracking.scan import TOLERANCE, Block, Recurrence, Scan
-from bayescli.inference.tracking.window import Window, alike
-from bayescli.model.cpds import Normal
+from bayescli.inference.tracking.scan import TOLERANCE, Block, Scan
+from bayescli.inference.tracking.series import alike
+from bayescli.inference.window import Window
 from bayescli.model.dynamic import Lagged
 from bayescli.tuples import NamedTuple
 
@@ -38,19 +38,15 @@ class Kalman:
     """Filters continuous `variables`. Those in `observed` have columns, and so have all their discrete parents."""
 
     def __init__(self, window: Window, variables: Sequence[int], observed: Collection[int]) -> None:
-        self.window, static = window, window.template.static
+        self.window, self.slots = window, window.interface(variables)
         self.variables = [variable for variable in window.template.topological_order() if variable in variables]
-        parents = {source for variable in variables for source in window.parents(variable)}
-        self.switches = sorted(source for source in parents if source.variable not in variables)
-        slots = {Lagged(v, nearer) for v, lag in parents if v in variables for nearer in range(lag)}
-        slots = slots.union(Lagged(v, 0) for v in variables if v in static)
-        self.slots = sorted(slots)
-        if len(slots) > limits.TRACKED_NUMBERS:
-            message = f"each step passes {len(slots):,} numbers to the next, and the limit is {limits.TRACKED_NUMBERS}"
+        self.switches = sorted({p for v in variables for p in window.parents(v) if p.variable not in variables})
+        if (count := len(self.slots)) > limits.TRACKED_NUMBERS:
+            message = f"each step passes {count:,} numbers to the next, and the limit is {limits.TRACKED_NUMBERS}"
             raise LimitError("interface", message, "use shorter lags, or ask `bayes query` about a few steps")
         self.sources = [Lagged(v, 0) for v in self.variables] + [Lagged(v, lag + 1) for v, lag in self.slots]
         self.readings = [Lagged(v, 0) for v in self.variables if v in observed]
-        self._standard = np.eye(len(slots), len(slots) + 1, 1)  # a state that is `w` itself
+        self._standard = np.eye(count, count + 1, 1)  # a state that is `w` itself
         self.size = self._standard.size
         self.width = len(self.sources) * (len(self.sources) + 1)
 
@@ -60,28 +56,13 @@ class Kalman:
             states = self.window.values({source: block.columns[source][rows[0]] for source in self.switches})
             yield rows, int(block.phases[rows[0]]), {variable: int(state) for variable, state in states.items()}
 
-    def _equations(self, phase: int, states: dict[int, int]) -> Floats:
-        """Each of `sources` as a linear function: a constant, then of the last state, and then of this step's noise."""
-        window, count, place = self.window, len(self.variables), self.sources.index
-        rows = np.zeros((len(self.sources), 1 + len(self.sources)))
-        rows[count:, 1:-count] = np.eye(len(self.slots))
-        for row, variable in enumerate(self.variables):
-            for family in window.families([variable], phase):
-                normal = window.network.outcome(family, states)
-                assert isinstance(normal, Normal)
-                rows[row, 0], rows[row, row - count] = normal.mean.constant, sqrt(normal.variance)
-                for parent, weight in normal.mean.weights:
-                    rows[row] += weight * rows[place(window.sources[parent])]
-            if phase and variable in window.template.static:
-                rows[row] = rows[place(Lagged(variable, 1))]
-        return rows
-
     def forward(self, block: Block, before: Floats) -> tuple[KalmanPass, Floats]:
         """The Kalman filter, from each series' last state; and each one's state at the end of the block."""
         kinds, equations, carried = np.empty(block.size, np.intp), [], len(self.slots)
         for kind, (rows, phase, states) in enumerate(self._kinds(block)):
             kinds[rows] = kind
-            equations.append(self._equations(phase, states))
+            functions = self.window.equations(self.slots, self.variables, phase, states)
+            equations.append([functions[source] for source in self.sources])
         stacked, kept = np.stack(equations, axis=-1), [self.sources.index(slot) for slot in self.slots]
         readings = np.reshape([block.columns[source] for source in self.readings], (-1, block.size))
 
@@ -107,10 +88,8 @@ class Kalman:
             return KalmanPass(_triangular(means, rest, kept, floors), rest, logs)
 
         given = before.reshape(carried, carried + 1, len(block.ids))
-        recurrence = Recurrence(
-            lambda *row: step(*row).loadings[kept], (kinds, readings), given, self._standard, _differ
-        )
-        known = step(Scan(block, recurrence).messages(is_light=True), kinds, readings)
+        scan = Scan(block, lambda *row: step(*row).loadings[kept], (kinds, readings), given)
+        known = step(scan.messages(self._standard, _differ), kinds, readings)
         return known, known.loadings[kept][..., block.last].reshape(before.shape)
 
     def backward(self, block: Block, forward: KalmanPass, later: Floats | None) -> tuple[KalmanPass, Floats]:
@@ -121,11 +100,8 @@ class Kalman:
             rest = np.concatenate([loadings[:, 1:], rest], axis=1)
             return _triangular(loadings[:, 0], rest, range(len(rest)), ROUNDING**2 * (rest * rest).sum(axis=1))
 
-        given = self._standard[..., None].repeat(len(block.ids), axis=-1)
-        if later is not None:
-            given[..., -1:] = later
         links = forward.loadings[len(self.sources) :], forward.rest[len(self.sources) :]
-        noises = Scan(block, Recurrence(step, links, given, self._standard, _differ, True)).messages(is_light=True)
+        noises = Scan(block, step, links, block.at_ends(self._standard, later), True).messages(self._standard, _differ)
         smoothed = forward._replace(loadings=_substituted(forward.loadings, noises))
         return smoothed, step(noises[..., :1], *(link[..., :1] for link in links))
 

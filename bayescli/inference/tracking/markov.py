@@ -5,13 +5,13 @@ and are trusted only where they cannot have underflowed.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from math import exp
 
 import numpy as np
 
 from bayescli.arrays import Array, Bools, Codes, Floats
-from bayescli.inference.tracking.scan import TOLERANCE, Block, Recurrence, Scan
+from bayescli.inference.tracking.scan import TOLERANCE, Block, Scan
 
 Reduce = Callable[[Floats], Floats]  # over the first axis
 
@@ -115,22 +115,25 @@ def propagate(
         joint /= joint.sum(axis=0)
         return by_phase(lambda move, some: move.matrix @ some, moves, joint, phases)
 
+    def of_transfers(transfers: Floats, emitted: Floats, phases: Codes) -> Floats:
+        joint = transfers + emitted[:, None]
+        return moved(moves, joint - joint.max(axis=(0, 1), initial=_LOWEST), phases, reduce)
+
     if block.count == 1:
         return given
     size, phases = len(emissions), block.phases if reverse else block.phases + 1
-    logs = Recurrence(in_logs, (emissions, phases), given, np.zeros(size), _logs_differ, reverse)
+    leap = cache(lambda: _leap(Scan(block, of_transfers, (emissions, phases), given[:, None], reverse), reduce))
     can_leap = size * moves[-1].arcs[1].size <= _MOST_LEAP
-    leap = cache(partial(_leap, block, moves, logs, reduce))
     if reduce is log_sum and size <= _MOST_SPARSE * len(moves[-1].arcs[0]):
-        inputs = np.exp(emissions), phases
-        products = Recurrence(in_products, inputs, _exp(given), np.ones(size), _differ, reverse)
-        messages = Scan(block, products).messages((lambda: _exp(leap())) if can_leap else None, is_light=True)
+        products = Scan(block, in_products, (np.exp(emissions), phases), _exp(given), reverse)
+        messages = products.messages(np.ones(size), _differ, (lambda: _exp(leap())) if can_leap else None)
         messages = np.log(messages, out=messages)
         # What underflows is negligible beside entries that are all large; and with no small factor, nothing does.
         factors = messages, emissions, *(move.logs for move in moves)
         if messages.min() > _LEAST_LOG or all(((each > _LEAST_LOG) | (each == -np.inf)).all() for each in factors):
             return messages
-    return Scan(block, logs).messages(leap if can_leap else None)
+    logs = Scan(block, in_logs, (emissions, phases), given, reverse)
+    return logs.messages(np.zeros(size), _logs_differ, leap if can_leap else None, is_heavy=True)
 
 
 def _exp(logs: Floats) -> Floats:
@@ -146,24 +149,20 @@ def _logs_differ(first: Floats, second: Floats) -> Bools:
     return np.asarray(np.abs(first - second) > TOLERANCE * (1 + np.abs(np.maximum(first, second))))
 
 
-def _leap(block: Block, moves: Sequence[Transition], recurrence: Recurrence, reduce: Reduce) -> Floats:
-    """The message at the start of each segment, from the segments' transfer matrices."""
-
-    def step(transfers: Floats, emitted: Floats, phases: Codes) -> Floats:
-        joint = transfers + emitted[:, None]
-        return moved(moves, joint - joint.max(axis=(0, 1), initial=_LOWEST), phases, reduce)
-
-    size = len(recurrence.guess)
-    transfers, restarts = Scan(block, recurrence._replace(step=step)).transfers(np.log(np.eye(size)))
-    starts, message = np.empty((size, block.segments)), recurrence.guess
-    for segment in range(block.segments)[:: -1 if recurrence.reverse else 1]:
+def _leap(scan: Scan, reduce: Reduce) -> Floats:
+    """The message at the start of each segment, from the segments' transfer matrices, which `scan` works out."""
+    size, count = len(scan.given), scan.block.segments
+    transfers = scan.sweep(np.log(np.eye(size))[..., None].repeat(count, axis=-1), slice(None), None, None)
+    restarts = scan.series.max(axis=0) >= 0
+    starts, message = np.empty((size, count)), np.zeros(size)
+    for segment in range(count)[:: scan.way]:
         starts[:, segment] = message
         message = transfers[:, 0, segment] if restarts[segment] else reduce((transfers[..., segment] + message).T)
         message = message - reduce(message)
     return starts
 
 
-def backtrack(block: Block, moves: Sequence[Transition], scores: Floats, later: int) -> Codes:
+def backtrack(block: Block, moves: Sequence[Transition], scores: Floats, later: Codes | None) -> Codes:
     """Viterbi's backward pass: each row's state on the best path, from the scores of the best paths up to it.
 
     `later` is the state that follows the block's last row. The number of states stands for none, or no path.
@@ -177,12 +176,8 @@ def backtrack(block: Block, moves: Sequence[Transition], scores: Floats, later: 
         is_best = weights == weights.max(axis=0, initial=_LOWEST)
         return np.asarray(len(own) - (is_best * ranks).max(axis=0))  # `argmax` is slow along this axis
 
-    given = np.full(len(block.ids), len(scores))
-    given[-1] = later
-    inputs = scores, block.phases + 1
-    following = Scan(block, Recurrence(step, inputs, given, np.array(len(scores)), np.not_equal, True)).messages(
-        is_light=True
-    )
+    none, inputs = np.array(len(scores)), (scores, block.phases + 1)
+    following = Scan(block, step, inputs, block.at_ends(none, later), reverse=True).messages(none, np.not_equal)
     # Each row's own state is what the row before it was told, but for the first of a segment or of a series.
     states = np.roll(following, block.segments)
     firsts = np.union1d(np.arange(block.segments), block.first)

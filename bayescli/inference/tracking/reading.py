@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from bayescli.arrays import Array, Codes
+from bayescli.arrays import Codes
 from bayescli.data.dataset import Dataset
 from bayescli.data.encoding import Encoder, labels
 from bayescli.data.layout import Chunk
 from bayescli.data.records import Records, empty_lines
+from bayescli.engine.pool import Progress
 from bayescli.errors import ImpossibleEvidenceError, InputError
-from bayescli.inference.tracking.window import Series
+from bayescli.inference.densities import blanks_in
+from bayescli.inference.tracking.series import Series, ordering, unsorted, widened
 from bayescli.model.dynamic import Lagged
 from bayescli.model.variables import Variables
-from bayescli.tuples import NamedTuple
 
-
-class Read(NamedTuple):
-    """A chunk, in the file's order. With an `error`, the rows stop short of the record that it is about."""
-
-    records: Records
-    rows: Series
-    size: int
-    error: InputError | None
+_NUMERAL = re.compile(r"\W*\d")  # the start of a number, a date or a time
+_UNLESS_A_STEP = "delete it; or for a step with nothing observed, put ? in it"
 
 
 class SeriesReader:
@@ -35,22 +31,24 @@ class SeriesReader:
         self.by = None if by is None else self.layout.find(by)
         self.ids: dict[str, int] = {"": 0} if by is None else {}
         self.lengths = np.zeros(len(self.ids), np.intp)
-        self._last_lines = np.zeros(len(self.ids), np.intp)
         self._empty = np.zeros(0, np.intp)  # the lines of the empty rows so far
+        self._empty_before = np.zeros(len(self.ids), np.intp)  # for each series, how many of those come before it
         others = [column for column in self.layout.offered if column not in self.encoder.columns.values()]
         if by is None and "series" in [self.layout.columns[column] for column in others]:
             message = f"{self.layout.name} has a column `series`, but all its rows would be taken as one series"
             raise InputError("cases", message, "add --by series, or else --ignore series")
 
-    def __iter__(self) -> Iterator[Read]:
-        return map(self._read, self.dataset.chunks(self.encoder.numeric))
-
-    def whole(self) -> Iterator[tuple[Records, Series]]:
-        """Each chunk, for a job that can do nothing with a part of the file."""
-        for read in self:
-            if read.error:
-                raise read.error
-            yield read.records, read.rows
+    def chunks(self, progress: Progress) -> Iterator[tuple[Records, Series]]:
+        """The rows in the file's order. A faulty one is an error, but only after those before it have been given."""
+        with progress("Reading", self.dataset.size) as advance:
+            for chunk in self.dataset.chunks(self.encoder.numeric):
+                records, rows, faults = self._read(chunk)
+                count = int(np.searchsorted(rows.lines, min(faults))) if faults else len(rows.lines)
+                if count or not faults:
+                    yield records, rows.pick(slice(count))
+                if faults:
+                    raise faults[min(faults)]
+                advance(chunk.size)
 
     def impossible(self, rows: Series, row: int) -> ImpossibleEvidenceError:
         """The error for the first row of a series that has probability 0."""
@@ -59,30 +57,32 @@ class SeriesReader:
         message = f"{self.layout.place(rows.lines[row])}: step {rows.steps[row]:,}{series} is impossible{given}"
         return ImpossibleEvidenceError("impossible", message, "correct the row, or the zeros that rule it out")
 
-    def _read(self, chunk: Chunk) -> Read:
+    def _read(self, chunk: Chunk) -> tuple[Records, Series, dict[int, InputError]]:
+        """A chunk's rows, and the first of each kind of fault, by the line from which the rows are of no use."""
         records = self.encoder.parse(chunk, [] if self.by is None else [self.by])
-        encoded, lines, place = self.encoder.encode(chunk, records), records.lines, self.layout.place
+        encoded, lines, is_first = self.encoder.encode(chunk, records), records.lines, not self.lengths.any()
         faults = {each.line: InputError.of([self.encoder.describe(each)]) for each in encoded.unknown[:1]}
+
+        def fault(line: int, message: str, remedy: str = _UNLESS_A_STEP) -> InputError:
+            return InputError("cases", f"{self.layout.place(line)}: {message}", remedy)
+
         ids = self._series(records)
-        for line in lines[ids < 0][:1].tolist():
-            remedy = "fill it in on every row"
-            faults[line] = InputError("cases", f"{place(line)}: the cell that names this row's series is blank", remedy)
-        ids = ids[: np.searchsorted(lines, min(faults))] if faults else ids
-        steps, before = self._steps(ids, lines[: len(ids)])
+        for line in lines[ids < 0][:1]:
+            faults[line] = fault(line, "the cell that names this row's series is blank", "fill it in on every row")
+            ids = ids[lines < line]
+        columns = {Lagged(variable, 0): column for variable, column in encoded.values.items()}
+        rows = Series(columns, ids, self._steps(ids), lines[: len(ids)])
+        if is_first and all(blanks_in(column[:1]).all() for column in columns.values()) and self._has_units(records):
+            faults[lines[0]] = fault(lines[0], "this looks like a row of units, which would shift the later steps")
         self._empty = np.append(self._empty, empty_lines(chunk, records))
         if len(self._empty):
-            gaps = np.searchsorted(self._empty, before)
-            is_inside = (gaps < np.searchsorted(self._empty, lines[: len(ids)])) & ((steps > 0) | (self.by is None))
-            for row in np.flatnonzero(is_inside)[:1].tolist():
-                message = (
-                    f"{place(self._empty[gaps[row]])}: this row is empty, and to skip it would shift the later steps"
-                )
-                faults[lines[row]] = InputError(
-                    "cases", message, "delete it; or for a step with nothing observed, put ? in it"
-                )
-        count = int(np.searchsorted(lines, min(faults))) if faults else len(lines)
-        rows = Series({Lagged(v, 0): column for v, column in encoded.values.items()}, ids, steps, lines)
-        return Read(records, rows.pick(slice(count)), chunk.size, faults[min(faults)] if faults else None)
+            counts, starts = np.searchsorted(self._empty, rows.lines), (rows.steps == 0) & (self.by is not None)
+            self._empty_before = widened(self._empty_before, len(self.ids))
+            self._empty_before[ids[starts]] = counts[starts]
+            for row in np.flatnonzero(counts > self._empty_before[ids])[:1]:
+                line = self._empty[self._empty_before[ids[row]]]
+                faults[lines[row]] = fault(line, "this row is empty, and to skip it would shift the later steps")
+        return records, rows, faults
 
     def _series(self, records: Records) -> Codes:
         """Each row's series, or -1 for a blank. They are numbered as they first appear."""
@@ -93,32 +93,22 @@ class SeriesReader:
         used, firsts = np.unique(codes[codes >= 0], return_index=True)
         for code in used[firsts.argsort()].tolist():
             numbers[code] = self.ids.setdefault(names[code], len(self.ids))
-        self.lengths, self._last_lines = widened(self.lengths, len(self.ids)), widened(self._last_lines, len(self.ids))
         return numbers.take(codes)
 
-    def _steps(self, ids: Codes, lines: Codes) -> tuple[Codes, Codes]:
-        """Each row's step, and the line of the row before it in its series."""
-        order = Series({}, ids, ids, lines).order()
-        ids, lines = ids[order], lines[order]
+    def _steps(self, ids: Codes) -> Codes:
+        """Each row's step, which is the number of rows of its series before it."""
+        ids, self.lengths = ids[order := ordering(ids)], widened(self.lengths, len(self.ids))
         starts = np.flatnonzero(np.diff(ids, prepend=ids.dtype.type(-1)) != 0)
         own, counts = ids[starts], np.diff(starts, append=len(ids))
-        steps, before = np.arange(len(ids)) + (self.lengths[own] - starts).repeat(counts), np.roll(lines, 1)
-        before[starts] = self._last_lines[own]
+        steps = np.arange(len(ids)) + (self.lengths[own] - starts).repeat(counts)
         self.lengths[own] += counts
-        self._last_lines[own] = lines[starts + counts - 1]
-        return unsorted(steps, order), unsorted(before, order)
+        return unsorted(steps, order)
 
-
-def widened(values: Array, count: int) -> Array:
-    """With zeros added to the last axis, to make room for more series."""
-    more = count - values.shape[-1]
-    return np.concatenate([values, np.zeros((*values.shape[:-1], more), values.dtype)], axis=-1) if more > 0 else values
-
-
-def unsorted(values: Array, order: Codes | slice) -> Array:
-    """Undoes an order of the last axis."""
-    if isinstance(order, slice):
-        return values
-    restored = np.empty_like(values)
-    restored[..., order] = values
-    return restored
+    def _has_units(self, records: Records) -> bool:
+        """Whether the first row has no `?` and no number, and has words where the second has a number."""
+        if len(records.lines) < 2 or self.layout.kind in ("arrow", "json"):
+            return False
+        pairs = [(cells.text(0).strip(), cells.text(1)) for cells in records.head(2).every_column()]
+        if any(_NUMERAL.match(first) or (first and first in self.layout.blanks) for first, _ in pairs):
+            return False
+        return any(first and _NUMERAL.match(second) for first, second in pairs)

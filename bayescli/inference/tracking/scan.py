@@ -12,8 +12,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bayescli.arrays import Array, Bools, Floats, Indices
-from bayescli.inference.tracking.window import Series
-from bayescli.tuples import NamedTuple
+from bayescli.inference.tracking.series import Series
+
+Differ = Callable[[Array, Array], Bools]  # compares two messages, entry by entry
 
 TOLERANCE = 2e-14  # within which two messages are the same but for rounding
 
@@ -54,6 +55,12 @@ class Block:
         """With the last axis in the order of the rows again."""
         return self.cut(values).swapaxes(-1, -2).reshape(*values.shape[:-1], self.size)[..., : self.count]
 
+    def at_ends(self, neutral: Array, later: Array | None) -> Array:
+        """For each series, the message to its last row: a neutral one, unless it goes on into the next block."""
+        messages = neutral[..., None].repeat(len(self.ids), axis=-1)
+        messages[..., -1] = neutral if later is None else later.reshape(neutral.shape)
+        return messages
+
     def previous(self, values: Floats, carried: Floats) -> Floats:
         """For each row, the values of the one before; or at the start of a series, those `carried`."""
         last = self.cut(values)[..., -1, :]
@@ -62,78 +69,62 @@ class Block:
         return shifted
 
 
-class Recurrence(NamedTuple):
-    """`step` takes messages and each of `inputs`, all with the segments as their last axis, and gives the next ones."""
-
-    step: Callable[..., Array]
-    inputs: Sequence[Array]  # with the block's rows as their last axis
-    given: Array  # the message that reaches each series' first row; or in reverse, its last
-    guess: Array  # a message that rules nothing out
-    differ: Callable[[Array, Array], Bools]  # entry by entry
-    reverse: bool = False
-
-
 class Scan:
-    """One recurrence over one block."""
+    """One recurrence over one block.
 
-    def __init__(self, block: Block, recurrence: Recurrence) -> None:
-        self.block, self.recurrence = block, recurrence
-        self._messages = np.empty((*recurrence.guess.shape, block.size), recurrence.guess.dtype)
+    `step` takes messages and each of `inputs`, all with the segments as their last axis, and gives the next messages.
+    `given` is the message that reaches each series' first row, or in `reverse` its last.
+    """
+
+    def __init__(
+        self, block: Block, step: Callable[..., Array], inputs: Sequence[Array], given: Array, reverse: bool = False
+    ) -> None:
+        self.block, self.step, self.given, self.way = block, step, given, -1 if reverse else 1
         series = np.full(block.size, -1, np.int32)
-        series[block.last if recurrence.reverse else block.first] = np.arange(len(block.ids))
+        series[block.last if reverse else block.first] = np.arange(len(block.ids))
         # To go backwards, rows are taken from the last. Segments keep their order, so that slices stay contiguous.
-        self._series, self._inputs = block.cut(series), [block.cut(values) for values in recurrence.inputs]
-        self._rows = range(block.length)[:: -1 if recurrence.reverse else 1]
-        self._restarts = np.asarray((self._series >= 0).any(axis=1)).tolist()
+        self.series, self._inputs = block.cut(series), [block.cut(values) for values in inputs]
+        self._rows, self._restarts = range(block.length)[:: self.way], (self.series.max(axis=1) >= 0).tolist()
 
-    def messages(self, leap: Callable[[], Floats] | None = None, is_light: bool = False) -> Array:
-        """The message that reaches each row. Where guessing fails, `leap` gives each segment's true start.
+    def messages(
+        self, guess: Array, differ: Differ, leap: Callable[[], Floats] | None = None, is_heavy: bool = False
+    ) -> Array:
+        """The message that reaches each row. `guess` is one that rules nothing out.
 
-        A step `is_light` if it takes little longer for all the segments than for one, so that more guesses pay.
+        Where guessing fails, `leap` gives each segment's true start. A step `is_heavy` if it takes much longer for all
+        the segments than for one, so that fewer guesses pay.
         """
-        block, (*_, guess, differ, reverse) = self.block, self.recurrence
-        messages, way = block.cut(self._messages), -1 if reverse else 1
-        ends = self._sweep(guess[..., None].repeat(block.segments, axis=-1), slice(None), messages)
-        has_neighbour = self._series[self._rows[0]] < 0
-        has_neighbour[-1 if reverse else 0] = False
-        sweeps = 2 + block.segments // 16 if is_light and not leap else _PATIENCE // block.length
+        block, messages = self.block, np.empty((*guess.shape, self.block.size), guess.dtype)
+        kept = block.cut(messages)
+        ends = self.sweep(guess[..., None].repeat(block.segments, axis=-1), slice(None), kept, None)
+        has_neighbour = self.series[self._rows[0]] < 0
+        has_neighbour[0 if self.way > 0 else -1] = False
+        sweeps = _PATIENCE // block.length if is_heavy or leap else 2 + block.segments // 16
         while has_neighbour.any():
-            starts = np.roll(ends, way, axis=-1)
-            stale = has_neighbour & differ(starts, messages[..., self._rows[0], :]).reshape(-1, block.segments).any(0)
+            starts = np.roll(ends, self.way, axis=-1)
+            stale = has_neighbour & differ(starts, kept[..., self._rows[0], :]).reshape(-1, block.segments).any(axis=0)
             if not stale.any():
                 break
             sweeps -= 1
             if sweeps < 0 and leap:
-                self._sweep(leap(), slice(None), messages)
+                self.sweep(leap(), slice(None), kept, None)
                 break
             # With no sign of forgetting, only a segment whose neighbour is settled is worth running.
-            some = np.flatnonzero(stale & ~np.roll(stale, way) if sweeps < 0 else stale)
+            some = np.flatnonzero(stale & ~np.roll(stale, self.way) if sweeps < 0 else stale)
             segments = slice(some[0], some[-1] + 1) if 2 * len(some) > some[-1] - some[0] else some
-            ends = self._sweep(starts[..., segments], segments, messages, ends)
-        return self._messages
+            if (moved := self.sweep(starts[..., segments], segments, kept, differ)).size:
+                ends[..., segments] = moved
+        return messages
 
-    def transfers(self, identity: Floats) -> tuple[Floats, Bools]:
-        """Each segment's end from each column of `identity` as its start, and whether a series starts within it."""
-        ends = self._sweep(identity[..., None].repeat(self.block.segments, axis=-1), slice(None), None)
-        return ends, np.asarray((self._series >= 0).any(axis=0))
-
-    def _sweep(self, message: Array, segments: slice | Indices, kept: Array | None, ends: Array | None = None) -> Array:
-        """Runs segments, and gives their ends. With earlier `ends`, it drops those that repeat what was `kept`."""
-        step, _, given, _, differ, _ = self.recurrence
+    def sweep(self, message: Array, segments: slice | Indices, kept: Array | None, differ: Differ | None) -> Array:
+        """Runs some segments from these starts, and gives their ends; or nothing, once they repeat what was `kept`."""
         for row in self._rows:
             if self._restarts[row]:
-                series = self._series[row, segments]
-                message[..., series >= 0] = (given[:, None] if kept is None else given)[..., series[series >= 0]]
-            if kept is not None and ends is not None and row % 8 == 0:
-                is_open = differ(message, kept[..., row, segments]).reshape(-1, message.shape[-1]).any(axis=0)
-                if not is_open.any():
-                    return ends
-                if 3 * is_open.sum() < is_open.size:
-                    segments, message = np.arange(ends.shape[-1])[segments][is_open], message.compress(is_open, axis=-1)
+                series = self.series[row, segments]
+                message[..., series >= 0] = self.given[..., series[series >= 0]]
             if kept is not None:
+                if differ and row % 8 == 0 and not differ(message, kept[..., row, segments]).any():
+                    return np.zeros(0)
                 kept[..., row, segments] = message
-            message = step(message, *[values[..., row, segments] for values in self._inputs])
-        if ends is None:
-            return message
-        ends[..., segments] = message
-        return ends
+            message = self.step(message, *[values[..., row, segments] for values in self._inputs])
+        return message
