@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bayescli.inference.gaussian.hybrid import NormalPart
 
 _FEW_STATES = 4  # of a target; for so few, a pass for each is quicker, since each rules out more
-_QUICK = 1.0  # predicted seconds of one pass for all the states; past this its arithmetic outweighs what it saves
+_QUICK = 0.04  # predicted seconds for each state; past this the arithmetic outweighs the planning that one pass saves
 _NOISE = 1e-13  # two probabilities that differ by less than this share differ only by rounding
 _NEAR = 1e-3  # below this share, a logarithm loses digits that its series keeps
 _POINTS = 20  # of quadrature in an interval, which is at most one standard deviation wide
@@ -81,18 +81,12 @@ def _conditionals(
     solver: ExactSolver, target: int, states: Sequence[int], asked: Sequence[int], evidence: Evidence
 ) -> dict[int, Sequence[Numbers]]:
     """P(X | target, evidence) for each variable X that is asked about, as a row for each of the target's `states`."""
-    sizes, engine = solver.network.variables.sizes, solver.engine
-    if len(states) > _FEW_STATES and not solver.hybrid:
-        # The gradient by a table of ones over the target and X is their joint table, so one pass gives them all.
-        factors = solver.factors(evidence, [target, *asked])
-        ones = range(len(factors.factors), len(factors.factors) + len(asked))
-        for variable in asked:
-            factors.add((target, variable), [1] * (sizes[target] * sizes[variable]))
-        problem = factors.problem()
-        if engine.planner.seconds(engine.planner.prepare(problem, Goal(passes=3)).cost) < _QUICK:
-            joints = zip(asked, engine.derivatives(problem, ones, every_state=False)[1], strict=True)
-            return {v: [normalise(joint[t * sizes[v] : (t + 1) * sizes[v]]) for t in states] for v, joint in joints}
+    sizes = solver.network.variables.sizes
     conditions = [evidence.given(assignment([target], [state])) for state in states]
+    is_worth_trying = len(states) > _FEW_STATES and not solver.hybrid
+    if is_worth_trying and (joints := _pairwise(solver, target, asked, evidence, conditions[0])):
+        tables = zip(asked, joints, strict=True)
+        return {v: [normalise(joint[t * sizes[v] : (t + 1) * sizes[v]]) for t in states] for v, joint in tables}
     discrete = [variable for variable in asked if sizes[variable]]
     marginals = [solver.marginals(discrete, condition) for condition in conditions]
     rows: dict[int, Sequence[Numbers]] = dict(zip(discrete, zip(*marginals, strict=True), strict=True))
@@ -103,6 +97,26 @@ def _conditionals(
                 if masses := _discretised([posterior[variable] for posterior in posteriors]):
                     rows[variable] = masses
     return rows
+
+
+def _pairwise(
+    solver: ExactSolver, target: int, asked: Sequence[int], evidence: Evidence, in_one_state: Evidence
+) -> list[list[Number]] | None:
+    """P(target, X, evidence) for each X from one backward pass, as the gradient by a table of ones over the two.
+
+    None if that is slow, which the plan for one state of the target shows without the cost of planning for all.
+    """
+    sizes, engine = solver.network.variables.sizes, solver.engine
+    if engine.marginals_seconds(solver.factors(in_one_state, asked).problem(), asked) > _QUICK:
+        return None
+    factors = solver.factors(evidence, [target, *asked])
+    ones = range(len(factors.factors), len(factors.factors) + len(asked))
+    for variable in asked:
+        factors.add((target, variable), [1] * (sizes[target] * sizes[variable]))
+    problem = factors.problem()
+    if engine.planner.seconds(engine.planner.prepare(problem, Goal(passes=3)).cost) > _QUICK * sizes[target]:
+        return None
+    return engine.derivatives(problem, ones, every_state=False)[1]
 
 
 def _mutual_information(weights: Numbers, rows: Sequence[Numbers]) -> Number:
