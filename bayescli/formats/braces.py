@@ -1,131 +1,117 @@
-"""The tokenizer of the brace formats: BIF, DSC, Hugin NET and Netica DNE.
+"""The syntax that BIF, DSC, Hugin NET and Netica DNE share: `kind head { body }` blocks, and `key = value;` fields.
 
-Declarations are read a token at a time. Tables are far too long for that, so a reader takes each as one piece of text.
+A body or a value is taken as one piece of text, without a look at its tokens, since tables are far too long for that.
+A reader opens the bodies that it needs, and so passes over any block that it does not know.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import repeat
 
-from bayescli.errors import InputError, Source
-from bayescli.validation.draft import Text, placed
+from bayescli.errors import InputError
+from bayescli.tuples import NamedTuple
+from bayescli.validation.draft import Text, placed, problem
 
 # Strings and comments may run to the end of the file unclosed, so that a damaged file is still scanned only once.
 # Nothing that could fail may follow STRING in a pattern, or the match would backtrack into it.
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _COMMENTS = {"//": r"//[^\n]*|/\*.*?(?:\*/|\Z)", "%": r"%[^\n]*"}
-_FIELD = re.compile(r"\s*(\w+)\s*=")
+_FIELD = re.compile(r"[\s,;]*(\w+)\s*=(?!\s*(?:\w+\s*)?\{)")  # Netica's `font = font { ... }` is a block
+_HEAD = re.compile(rf'[\s,;]*(\w+|[^\s,;])\s*((?:[^"{{}};(]+|\([^"{{}}()]*|{STRING})*)(\{{?)', re.DOTALL)
 _ITEM = re.compile(rf'{STRING}|[^\s,"()]+', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "\n": "", '"': '"', "\\": "\\"}
+_LOOK_BEFORE = "look for a missing bracket, quote or semicolon just before it"
+
+Fields = dict[str, Text]  # by their keys in lower case
 
 
-class Tokens:
-    """A place in a file. A token is a string, one of `signs`, or a run of anything else; commas are white space."""
+class Block(NamedTuple):
+    """`kind head { body }`. The body is the part of the file's `text` from `start` to `end`."""
 
-    def __init__(self, source: Source, signs: str, comment: str = "//") -> None:
-        self.text = _without_comments(source.text, comment)
-        self.at = 0
-        self._signs = frozenset(signs)
-        escaped = re.escape(signs)
-        self._token = re.compile(rf'[\s,]*({STRING}|[{escaped}]|[^\s,"{escaped}]*)', re.DOTALL).match
+    kind: str  # in lower case
+    head: Text
+    text: str
+    start: int
+    end: int
 
-    def peek(self) -> str:
-        """The next token, which is empty at the end of the file."""
-        return self._next()[1]
+    def body(self) -> Text:
+        return placed(self.text[self.start : self.end], self.start)
 
-    def take(self) -> Text:
-        found = self._next()
-        self.at = found.end()
-        return placed(found[1], found.start(1))
+    def contents(self, field: re.Pattern[str] | None = _FIELD, kinds: Sequence[str] = ()) -> tuple[Fields, list[Block]]:
+        """The fields and blocks in the body.
 
-    def accept(self, token: str) -> bool:
-        """Take the next token if it is this one, in any letter case."""
-        found = self._next()
-        if accepted := found[1].lower() == token:
-            self.at = found.end()
-        return accepted
-
-    def expect(self, token: str) -> None:
-        if not self.accept(token):
-            raise self.unexpected(f"`{token}`")
-
-    def name(self, what: str = "a name") -> Text:
-        """A word, or a string without its quotes."""
-        found = self._next()
-        token = found[1]
-        if not token or token in self._signs:
-            raise self.unexpected(what)
-        self.at = found.end()
-        return placed(unquote(token), *found.span(1))
-
-    def names(self, closer: str) -> Iterator[Text]:
-        while not self.accept(closer):
-            yield self.name(f"a name or `{closer}`")
-
-    def title(self) -> Text:
-        """The name of a block, which may be several words. The `{` after it is taken too."""
-        parts = [self.name(), *self.names("{")]
-        return placed(" ".join(parts), parts[0].start, parts[-1].end)
-
-    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Take whatever a pattern matches here, such as a whole declaration in its usual form."""
-        if found := pattern.match(self.text, self.at):
-            self.at = found.end()
-        return found
-
-    def until(self, closer: str) -> Text:
-        """Everything up to the next `closer` that is outside a string. The closer is taken too."""
-        text, start = self.text, self.at
-        end = text.find(closer, start)
-        if end >= 0 and text.find('"', start, end) >= 0:
-            found = _up_to(closer).match(text, start)
-            end = found.end() if found and found.end() < len(text) else -1
-        if end < 0:
-            remedy = "if the file was cut short, get a fresh copy; else look for a missing quote or bracket"
-            raise InputError(
-                "syntax", f"the file ends before the `{closer}` that closes this", remedy, start - 1, start
-            )
-        self.at = end + 1
-        return placed(text[start:end], start)
-
-    def fields(self, head: re.Pattern[str] = _FIELD) -> dict[str, Text]:
-        """The `key = value;` pairs up to the `}` that closes the block which has just been opened."""
-        fields = {}
+        `field` matches a key and what follows it, up to the value. If `kinds` are given, a block must be one of them.
+        """
+        _, _, text, at, end = self
+        fields, blocks = {}, []
         while True:
-            if found := self.match(head):
-                fields[found[1].lower()] = self.until(";")
-            elif self.accept("}"):
-                return fields
-            elif not self.accept(";"):
-                raise self.unexpected("a field, such as `key = value;`, or `}`")
+            if field and (found := field.match(text, at, end)):
+                at = _next(";", text, start := found.end(), end)
+                fields[found[1].lower()] = placed(text[start:at], start, at)
+            elif found := _HEAD.match(text, at, end):
+                blocks.append(block := _block(found, kinds, end))
+                at = block.end + 1
+            else:
+                return fields, blocks
 
-    def skip_block(self) -> None:
-        """Pass the `}` that closes the block which has just been opened."""
-        depth = 1
-        while depth:
-            piece = self.until("}")
-            depth += (re.sub(STRING, "", piece, flags=re.DOTALL) if '"' in piece else piece).count("{") - 1
+    def fields(self, field: re.Pattern[str] = _FIELD) -> Fields:
+        """The fields of a body that can hold nothing else."""
+        fields, blocks = self.contents(field)
+        if blocks:
+            raise problem("syntax", "a block cannot stand among fields", "look for a missing `}`", blocks[0].head)
+        return fields
 
-    def unexpected(self, wanted: str) -> InputError:
-        found = self._next()
-        if not found[1]:
-            end = len(self.text.rstrip()) or 1
-            remedy = "if the file was cut short, get a fresh copy"
-            return InputError("syntax", f"the file ends where {wanted} should follow", remedy, end - 1, end)
-        remedy = "look for a missing bracket, quote or semicolon just before it"
-        return InputError("syntax", f"expected {wanted}, not `{found[1][:40]}`", remedy, *found.span(1))
 
-    def _next(self) -> re.Match[str]:
-        found = self._token(self.text, self.at)
-        assert found  # the pattern matches the empty text
-        return found
+def whole_file(text: str, comment: str = "//") -> Block:
+    """A file as the body of a block, with spaces in place of its comments so that every offset still holds."""
+    if comment[0] in text and (comment in text or "/*" in text):
+        parts = re.split(f"({STRING}|{_COMMENTS[comment]})", text, flags=re.DOTALL)
+        parts[1::2] = [part if part[0] == '"' else " " * len(part) for part in parts[1::2]]
+        text = "".join(parts)
+    return Block("", placed("", 0), text, 0, len(text))
+
+
+def _block(found: re.Match[str], kinds: Sequence[str], limit: int) -> Block:
+    """The block whose head was found. Its closing brace comes before `limit`."""
+    (word, head, brace), text, start = found.groups(), found.string, found.end()
+    if kinds and word.lower() not in kinds:
+        raise unexpected(f"`{kinds[0]}` or `{kinds[1]}`", placed(word, found.start(1)))
+    if not brace:
+        message = f"`{word[:40]}` starts neither a block, as in `{{ ... }}`, nor a field, as in `key = value;`"
+        raise problem("syntax", message, _LOOK_BEFORE, placed(word, found.start(1)))
+    opening = end = start - 1
+    while (end := _next("}", text, end + 1, limit)) < limit:  # each `{` inside takes one more `}`
+        if (opening := _next("{", text, opening + 1, end)) == end:
+            return Block(word.lower(), placed(head.rstrip(), found.start(2)), text, start, end)
+    remedy = "if the file was cut short, get a fresh copy; else look for a missing quote or bracket"
+    raise problem("syntax", "the file ends before the `}` that closes this", remedy, placed(brace, start - 1))
+
+
+def _next(sign: str, text: str, start: int, end: int) -> int:
+    """The offset of the next such sign that is not in a string, or else `end`."""
+    at = text.find(sign, start, end)
+    if at < 0:
+        return end
+    if text.find('"', start, at) < 0 or (text.count('"', start, at) % 2 == 0 and text.find("\\", start, at) < 0):
+        return at
+    found = re.compile(rf'(?:[^"{sign}]+|{STRING})*', re.DOTALL).match(text, start, end)
+    return found.end() if found else end
+
+
+def unexpected(wanted: str, word: str) -> InputError:
+    return problem("syntax", f"expected {wanted}, not `{word[:40]}`", _LOOK_BEFORE, word)
+
+
+def title(head: Text) -> Text:
+    """The name in a block's head, which may be quoted, or be several words."""
+    return head if head.isidentifier() else placed(" ".join(words(head)), head.start, head.end)
 
 
 def unquote(token: str) -> str:
-    if token[0] != '"':
+    if not token.startswith('"'):
         return token
     inner = token[1:].removesuffix('"')
     if "\\" not in inner:
@@ -140,39 +126,17 @@ def words(text: str) -> list[str]:
     return [unquote(word) for word in re.findall(rf'{STRING}|[^\s,"]+', text, re.DOTALL)]
 
 
-def counted_words(text: str, count: int) -> list[str]:
-    """`words`, unless they are too many and commas part the right number: bnlearn and pgmpy leave spaces in names."""
-    if len(found := words(text)) > count and text.count(",") + 1 == count and '"' not in text:
-        return [part.strip() for part in text.split(",")]
-    return found
+def text_in(fields: Fields, key: str) -> str:
+    """The text of a field that holds a string, or several side by side. Empty if there is no such field."""
+    return "".join(words(fields[key])).strip() if key in fields else ""
 
 
-def string_of(value: str) -> str:
-    """The text of a field that holds a string, or several side by side."""
-    return "".join(words(value)).strip()
-
-
-def items(value: str) -> list[str]:
+@lru_cache(maxsize=256)  # many nodes have the same states
+def items(value: str) -> tuple[str, ...]:
     """The names or numbers in a field, whatever the brackets around them."""
-    if '"' not in value:
-        return words(value.replace("(", " ").replace(")", " "))
-    return list(map(unquote, _ITEM.findall(value)))
+    return tuple(map(unquote, _ITEM.findall(value)))
 
 
 def bracketed_runs(value: str) -> list[str]:
     """The texts between the brackets of a nested list of numbers."""
     return list(filter(None, map(str.strip, value.replace(")", "(").split("("), repeat(", \t\n"))))
-
-
-@cache
-def _up_to(closer: str) -> re.Pattern[str]:
-    return re.compile(rf'(?:[^"{closer}]+|{STRING})*', re.DOTALL)
-
-
-def _without_comments(text: str, comment: str) -> str:
-    """The text with spaces in place of its comments, so that every offset still holds."""
-    if comment[0] not in text or not (comment in text or "/*" in text):
-        return text
-    parts = re.split(f"({STRING}|{_COMMENTS[comment]})", text, flags=re.DOTALL)
-    parts[1::2] = [part if part[0] == '"' else " " * len(part) for part in parts[1::2]]
-    return "".join(parts)

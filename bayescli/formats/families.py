@@ -1,94 +1,134 @@
-"""What the readers of other programs' formats share: a variable's states, and the layouts of its family's table."""
+"""What the readers of other programs' formats share: declaring variables, and the layouts of a family's table."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Sequence
-from functools import lru_cache
-from itertools import chain, pairwise, product, zip_longest
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise, product, repeat, zip_longest
 from math import prod
 from typing import TypeVar
 
 from bayescli import limits
-from bayescli.errors import InputError, LimitError, listing
-from bayescli.language.words import format_name, format_state
-from bayescli.model.variables import Binned, Role, Variable, Variables
-from bayescli.tuples import NamedTuple
-from bayescli.validation.distributions import numbers_in
-from bayescli.validation.draft import CpdDraft, Draft, OutcomeDraft, Row, TableDraft, Text, span
+from bayescli.errors import InputError, LimitError, Source, listing
+from bayescli.model.variables import CONTINUOUS, UNVALUED, Binned, Discrete, Domain, Role, Variable, Variables
+from bayescli.validation.draft import CpdDraft, Draft, Row, TableDraft, numbers_in, placed, problem, row_key, span
 
 T = TypeVar("T")
 
-AGRUM_ORDER = (
-    "pyAgrum wrote this file with the first parent changing fastest, against the rule of the format",
-    "its tables were read as pyAgrum means them; `bayes convert` writes a file that other programs read rightly",
-)
+
+class ForeignDraft(Draft):
+    """The draft of another program's file. A reader declares every variable, and then makes each one's `Family`."""
+
+    def __init__(self, source: Source, states_remedy: str = "") -> None:
+        """`states_remedy` says how a variable is given states in this format."""
+        super().__init__(source, rounded=True)
+        self.declared: dict[str, Variable] = {}
+        self.children: set[str] = set()  # the variables that have a family
+        self.tables: dict[Hashable, Sequence[Row]] = {}  # those read so far, by their text and shape
+        self.allowance = len(source.text) + limits.TABLE_ENTRIES  # of entries; one written out takes a character
+        self._states_remedy = states_remedy
+
+    def set_name(self, *candidates: str) -> None:
+        """Takes the first of a network's titles that is not the placeholder which most programs write."""
+        self.name = next((text for text in candidates if text and text.lower() != "unknown"), "")
+
+    def declare(
+        self,
+        name: str,
+        states: Sequence[str],
+        kind: str = "",
+        label: str = "",
+        comment: str = "",
+        position: str = "",
+        bounds: Sequence[str] = (),
+    ) -> None:
+        """Adds a variable: a discrete chance node, unless `kind` is `continuous`, `decision` or `utility`.
+
+        Its description is its label, or its comment if the label only repeats its name. `bounds` make bins of it.
+        """
+        role: Role = "decision" if kind == "decision" else "utility" if kind == "utility" else "chance"
+        states = UNVALUED if kind == "utility" else () if kind == "continuous" else tuple(states)
+        if not states and kind != "continuous":
+            raise problem("states", f"`{name}` has no states", self._states_remedy, name)
+        label = "" if label == name else label
+        comment = "" if comment == name else comment
+        if label and comment and label != comment:
+            self.left_out.add("comments on labelled nodes")
+        domain = _binned(states, bounds) if bounds and kind != "utility" else _domain(states)
+        self.variables.append(Variable(name, domain, label or comment, _centre(position) if position else None, role))
+        self.declared.setdefault(name, self.variables[-1])
+
+    def find(self, name: str, place: str) -> Variable:
+        """The variable that has a name, in any letter case. If there is none, that is an error at `place`."""
+        return self._index[self._index.named(name, *span(place))]
+
+    @cached_property
+    def _index(self) -> Variables:
+        return Variables(self.variables)
 
 
-class Family(NamedTuple):
+class Family:
     """A child and its parents. A table has a row for each parent configuration, the last parent changing fastest."""
 
-    name: str  # the child's, placed where its table is
-    child: Variable
-    parents: Sequence[Variable]
-    draft: Draft
-    tables: dict[Hashable, Sequence[Row]]  # the file's tables so far, by their text and shape
+    def __init__(self, draft: ForeignDraft, name: str, parents: Sequence[str]) -> None:
+        """Adds the arcs to the draft. `name` is the child's, placed where its table is."""
+        self.draft, self.name, self.given = draft, name, parents
+        self.child, *self.parents = [draft.declared.get(each) or draft.find(each, name) for each in (name, *parents)]
+        self.size, self.sizes = len(self.child.states), [len(parent.states) for parent in self.parents]
+        if self.child.name in draft.children:
+            raise problem("repeated", f"`{name}` has a second table", "keep one of them", name)
+        draft.children.add(self.child.name)
+        # A variable with no family has unknown parents, so it cannot be told which questions need its table.
+        draft.needs_all_tables = len(draft.children) < len(draft.variables)
+        draft.arcs += zip(parents, repeat(name))
 
-    @property
-    def sizes(self) -> list[int]:
-        return [len(parent.states) for parent in self.parents]
+    def add_past(self, variable: Variable, lag: str) -> None:
+        """Adds, as the last parent, a variable of a dynamic network as it was some steps before."""
+        name = placed(f"{variable.name}[t-{lag}]", *span(self.name))
+        self.given, self.parents = [*self.given, name], [*self.parents, variable.replace(name=name)]
+        self.sizes.append(len(variable.states))
+        self.draft.arcs.append((name, self.name))
 
-    @property
-    def uniform(self) -> tuple[str, ...]:
-        return (f"1/{len(self.child.states)}",) * len(self.child.states)
+    def row_count(self) -> int:
+        """How many rows the table has, if that is within the limit."""
+        count = prod(filter(None, self.sizes))
+        if count * (self.size or 1) > self.draft.allowance:
+            message = f"the table of `{self.name}` takes the file past the limit of {limits.TABLE_ENTRIES:,} entries"
+            raise LimitError("table-size", message, "give it fewer parents", *span(self.name))
+        return count
+
+    def add(self, cpt: CpdDraft) -> None:
+        if isinstance(cpt, TableDraft):
+            self.draft.allowance -= len(cpt.rows) * self.size
+        if self.draft.cpts is None:
+            self.draft.cpts = []
+        self.draft.cpts.append((self.name, cpt))
+
+    def table(self, rows: Sequence[Row], within: str = "", counts: bool = False) -> TableDraft:
+        """`within` is the text that the rows were cut from."""
+        return TableDraft(self.given, rows, span(within) if within else None, counts)
+
+    def uniform(self) -> Row:
+        return (f"1/{self.size}",) * self.size
 
     def point_mass(self, state: str) -> tuple[str, ...]:
         """The row that gives one state for sure."""
         if state not in (states := self.child.states):
             remedy = f"its states are {listing(states)}"
-            raise self.problem("unknown-state", f"`{self.name}` has no state `{state}`", remedy)
+            raise problem("unknown-state", f"`{self.name}` has no state `{state}`", remedy, self.name)
         return tuple(["1" if other == state else "0" for other in states])
-
-    def row_count(self) -> int:
-        """How many rows the table has, if that is within the limit."""
-        count = prod([size or 1 for size in self.sizes])
-        if count * (len(self.child.states) or 1) > limits.TABLE_ENTRIES:
-            message = f"the table of `{self.name}` has more than the limit of {limits.TABLE_ENTRIES:,} entries"
-            raise LimitError("table-size", message, "give it fewer parents", *span(self.name))
-        return count
-
-    def problem(self, code: str, message: str, remedy: str, node: object = None) -> InputError:
-        return InputError(code, message, remedy, *span(node if hasattr(node, "end") else self.name))
-
-    def warn(self, code: str, message: str, remedy: str, node: object = None) -> None:
-        """Of each kind of warning, a file gets the first alone."""
-        if all(found.code != code for found in self.draft.problems):
-            self.draft.report(code, message, remedy, node if hasattr(node, "end") else self.name, "warning")
-
-    def table(self, rows: Sequence[Row], within: Text | None = None) -> TableDraft:
-        """`within` is the text that the rows were cut from."""
-        given = [parent.name for parent in self.parents]
-        if within is None:
-            return TableDraft(given, rows)
-
-        def locate(index: int) -> tuple[int, int]:
-            if not isinstance(row := rows[index], str):
-                return span(self.name)
-            found = re.search(rf"(?<![\d.]){re.escape(row.strip())}(?=\s*[;)])", within)
-            return (within.start + found.start(), within.start + found.end()) if found else span(self.name)
-
-        return TableDraft(given, rows, locate)
 
     def rows_of(self, text: str, split: Callable[..., Sequence[Row]], *how: Hashable) -> Sequence[Row]:
         """`split(self, text, *how)`, done once for each distinct text: large networks repeat whole tables."""
-        key = text, len(self.child.states), self.row_count(), how
-        if (rows := self.tables.get(key)) is None:
-            rows = self.tables[key] = split(self, text, *how)
+        key = text, self.size, self.row_count(), how
+        if (rows := self.draft.tables.get(key)) is None:
+            rows = self.draft.tables[key] = split(self, text, *how)
         return rows
 
     def plain_rows(self, text: str, child_slowest: bool = False) -> Sequence[Row]:
         """The rows of a text that is nothing but numbers. Evenly laid out, it is cut without splitting each one off."""
-        size, count, text = len(self.child.states), self.row_count(), text.strip()
+        size, count, text = self.size, self.row_count(), text.strip()
         if not child_slowest and count > 1:
             if "\n" in text:
                 rows = list(map(str.strip, text.split("\n")))
@@ -96,83 +136,55 @@ class Family(NamedTuple):
                     return rows
             elif text.count(" ") == size * count - 1 and "  " not in text:
                 return re.findall("[^ ]+ " * size, text + " ")
-        return self.flat_rows(numbers_in(text), child_slowest)
+        numbers = numbers_in(text)
+        if len(numbers) != size * count:
+            message = f"the table of `{self.name}` has {len(numbers):,} numbers, but needs {size * count:,}"
+            remedy = f"it takes {size} for each of the {count:,} cases of its parents"
+            raise problem("table-shape", message, remedy if self.parents else "it takes one for each state", self.name)
+        return [tuple(numbers[row::count]) for row in range(count)] if child_slowest else batched(numbers, size)
 
     def ordered_rows(self, text: str, child_slowest: bool, remedy: str) -> Sequence[Row]:
         """`plain_rows`, for a format whose order some programs and people get wrong."""
         rows = self.plain_rows(text, child_slowest)
         if not sums_to_one(rows[0]) and all(map(sums_to_one, self.plain_rows(text, not child_slowest))):
-            raise wrong_order(self.name, not child_slowest, remedy)
+            speed = "fastest" if child_slowest else "slowest"
+            message = f"the table of `{self.name}` has the child changing {speed}, which is not this format's order"
+            raise problem("table-order", message, remedy, self.name)
         return rows
 
-    def flat_rows(self, numbers: Sequence[str], child_slowest: bool = False) -> Sequence[Row]:
-        """The rows in one run of all a table's numbers."""
-        size, count = len(self.child.states), self.row_count()
-        if len(numbers) != size * count:
-            message = f"the table of `{self.name}` has {len(numbers):,} numbers, but needs {size * count:,}"
-            remedy = f"it takes {size} for each of the {count:,} cases of its parents"
-            raise self.problem("table-shape", message, remedy if self.parents else "it takes one for each state")
-        return split_rows(numbers, size, child_slowest)
+    def from_agrum(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """The rows of a table that pyAgrum wrote as XDSL or UAI, in the order that those formats lay down."""
+        if len(self.parents) < 2:
+            return rows
+        message = "pyAgrum wrote this file with the first parent changing fastest, against the rule of the format"
+        remedy = (
+            "its tables were read as pyAgrum means them; `bayes convert` writes a file that other programs read rightly"
+        )
+        self.draft.problems.warn_once("table-order", message, remedy, self.name)
+        return last_fastest(list(rows), self.sizes)
 
     def function_table(self, results: Sequence[str], row_of: Callable[[str], Row]) -> TableDraft:
         """The table of a variable that is a function of its parents, from its result in each row."""
-        if len(results) != (count := self.row_count()):
-            message = f"`{self.name}` has {len(results):,} results, but its parents have {count:,} cases"
-            raise self.problem("table-shape", message, "give one state for each case")
+        self._require_one_each(results, "results")
         rows = {result: row_of(result) for result in dict.fromkeys(results)}
         return self.table([rows[result] for result in results])
 
-    def keyed_rows(self, outcomes: Sequence[OutcomeDraft]) -> CpdDraft:
+    def keyed_rows(self, outcomes: Sequence[T]) -> T | dict[str, T]:
         """Rows as our own format has them, from an outcome for each configuration of the discrete parents."""
-        if len(outcomes) != (count := self.row_count()):
-            message = f"`{self.name}` has {len(outcomes):,} distributions, but its parents have {count:,} cases"
-            raise self.problem("table-shape", message, "give one for each case of its discrete parents")
-        atoms = [[state_key(p, state) for state in p.states] for p in self.parents if p.states]
-        return dict(zip(map(", ".join, product(*atoms)), outcomes, strict=True)) if atoms else outcomes[0]
+        self._require_one_each(outcomes, "distributions")
+        discrete = [parent for parent in self.parents if parent.states]
+        keys = [row_key(discrete, states) for states in product(*[range(size) for size in self.sizes if size])]
+        return dict(zip(keys, outcomes, strict=True)) if discrete else outcomes[0]
+
+    def _require_one_each(self, entries: Sequence[object], plural: str) -> None:
+        if len(entries) != (count := self.row_count()):
+            message = f"`{self.name}` has {len(entries):,} {plural}, but its parents have {count:,} cases"
+            raise problem("table-shape", message, "give one for each case of its discrete parents", self.name)
 
 
-class Families:
-    """Adds the arcs and CPTs to a draft that has all its variables."""
-
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
-        self._variables = Variables(draft.variables)
-        self._by_name = {variable.name: variable for variable in reversed(draft.variables)}
-        self._cpts: list[tuple[str, CpdDraft]] = []
-        self._allowance = len(draft.source.text) + limits.TABLE_ENTRIES  # an entry written out takes a character
-        self._seen: set[str] = set()
-        self._tables: dict[Hashable, Sequence[Row]] = {}
-
-    def family(self, name: str, parents: Sequence[str]) -> Family:
-        known = self._by_name
-        child, *given = [known.get(member) or self._find(member, name) for member in (name, *parents)]
-        if child.name in self._seen:
-            raise InputError("repeated", f"`{name}` has a second table", "keep one of them", *span(name))
-        self._seen.add(child.name)
-        # A variable with no family has unknown parents, so it cannot be told which questions need its table.
-        self._draft.needs_all_tables = len(self._seen) < len(self._by_name)
-        self._draft.arcs += [(parent.name, name) for parent in given]
-        return Family(name, child, given, self._draft, self._tables)
-
-    def add(self, family: Family, cpt: CpdDraft) -> None:
-        if isinstance(cpt, TableDraft):
-            self._allowance -= len(cpt.rows) * len(family.child.states)
-        if self._allowance < 0:
-            message = f"this file's defaults stand for more than the limit of {limits.TABLE_ENTRIES:,} entries"
-            raise LimitError("table-size", message, "give its largest nodes fewer parents", *span(family.name))
-        self._cpts.append((family.name, cpt))
-        self._draft.cpts = self._cpts
-
-    def _find(self, name: str, child: str) -> Variable:
-        return self._variables[self._variables.named(name, *span(name if hasattr(name, "end") else child))]
-
-
-def split_rows(numbers: Sequence[str], size: int, child_slowest: bool = False) -> list[tuple[str, ...]]:
+def batched(entries: Sequence[T], size: int) -> list[tuple[T, ...]]:
     """A flat table as rows of `size` entries."""
-    if child_slowest:
-        count = len(numbers) // size
-        return [tuple(numbers[row::count]) for row in range(count)]
-    return list(zip(*[iter(numbers)] * size, strict=True))
+    return list(zip(*[iter(entries)] * size, strict=True))
 
 
 def sums_to_one(row: Row) -> bool:
@@ -180,12 +192,6 @@ def sums_to_one(row: Row) -> bool:
         return abs(sum(map(float, numbers_in(row))) - 1) <= 0.0101
     except ValueError:  # the validator says what is wrong with it
         return True
-
-
-def wrong_order(name: str, child_slowest: bool, remedy: str) -> InputError:
-    speed = "slowest" if child_slowest else "fastest"
-    message = f"the table of `{name}` has the child changing {speed}, which is not the order of this format"
-    return InputError("table-order", message, remedy, *span(name))
 
 
 def last_fastest(rows: list[T], sizes: Sequence[int]) -> list[T]:
@@ -196,14 +202,10 @@ def last_fastest(rows: list[T], sizes: Sequence[int]) -> list[T]:
     return list(chain.from_iterable(blocks))
 
 
-def state_key(variable: Variable, state: str) -> str:
-    return f"{format_name(variable.name)}={format_state(state)}"
-
-
 def numbered_states(name: str, count: str) -> tuple[str, ...]:
     """States that a file counts but does not name."""
     if not count.isdecimal() or len(count) > 18 or not int(count):
-        raise InputError("states", f"`{name}` cannot have `{count[:40]}` states", "give it 1 or more", *span(name))
+        raise problem("states", f"`{name}` cannot have `{count[:40]}` states", "give it 1 or more", name)
     if int(count) > limits.UNNAMED_STATES:
         message = f"`{name}` has more than the limit of {limits.UNNAMED_STATES:,} states without names"
         raise LimitError("table-size", message, "check the number", *span(name))
@@ -220,50 +222,34 @@ def interval_states(bounds: Sequence[str]) -> tuple[str, ...]:
     return tuple(f"{low}..{high}" for low, high in pairwise(bounds))
 
 
-def interval_domain(states: tuple[str, ...], bounds: Sequence[str]) -> Binned | tuple[str, ...]:
-    """The states as bins that take numbers, unless the bounds do not fit them or a number could name one."""
-    try:
-        edges = [float(bound) for bound in bounds]
-    except ValueError:
-        return states
-    steps = list(pairwise(edges))
-    is_ordered = all(low <= high for low, high in steps) or all(low >= high for low, high in steps)
-    if len(steps) == len(states) and is_ordered and (domain := Binned(edges, states)).has_plain_names():
-        return domain
-    return states
-
-
 def filled_states(labels: Sequence[str], unnamed: Sequence[str]) -> tuple[str, ...]:
     """The states' labels. One that is blank gives way to what `unnamed` has in its place, or else to its number."""
-    pairs = zip_longest(labels, unnamed, fillvalue="")
-    return tuple([label or other or str(index) for index, (label, other) in enumerate(pairs)])
+    return tuple(label or other or str(index) for index, (label, other) in enumerate(zip_longest(labels, unnamed)))
 
 
-def network_name(*candidates: str) -> str:
-    """The first of a network's titles that is not the placeholder which most programs write."""
-    return next((text for text in candidates if text and text != "unknown"), "")
+@lru_cache(maxsize=256)
+def _domain(states: tuple[str, ...]) -> Domain:
+    return Discrete(states) if states else CONTINUOUS
 
 
-def describe(draft: Draft, name: str, label: str, comment: str) -> str:
-    """A node's label, or its comment if the label only repeats its name. A variable has room for one of them."""
-    texts = [text for text in (label, comment) if text and text != name]
-    if len(set(texts)) > 1:
-        draft.left_out.add("comments on labelled nodes")
-    return texts[0] if texts else ""
+def _binned(states: tuple[str, ...], bounds: Sequence[str]) -> Binned | tuple[str, ...]:
+    """The states as bins that take numbers, unless the bounds do not fit them or a number could name one."""
+    try:
+        domain = Binned(map(float, bounds), states)
+    except ValueError:
+        return states
+    steps = list(pairwise(domain.edges))
+    is_ordered = all(low <= high for low, high in steps) or all(low >= high for low, high in steps)
+    return domain if len(steps) == len(states) and is_ordered and domain.has_plain_names() else states
 
 
-def read_position(text: str) -> tuple[float, float] | None:
-    """The x and y in a text such as `(73, 165)`."""
-    numbers = re.findall(r"-?\d{1,9}(?:\.\d+)?(?:[eE][-+]?\d\d?)?", text)
-    return (float(numbers[0]), float(numbers[1])) if len(numbers) == 2 else None
+def _centre(position: str) -> tuple[float, float] | None:
+    """The x and y in a text such as `(73, 165)`, or the centre of a box given as left, top, right and bottom."""
+    numbers = list(map(float, re.findall(r"-?\d{1,9}(?:\.\d+)?(?:[eE][-+]?\d\d?)?", position)))
+    return ((numbers[0] + numbers[-2]) / 2, (numbers[1] + numbers[-1]) / 2) if len(numbers) in (2, 4) else None
 
 
 def unsupported(what: str, node: object, remedy: str = "") -> InputError:
     """The refusal of something that is more than a Bayesian network."""
     remedy = remedy or "bayes cannot model that; take it out in the program that made the file"
-    return InputError("unsupported", what, remedy, *span(node))
-
-
-def role_of(kind: str) -> Role:
-    """The role of a node, from the word that its format has for its kind."""
-    return "decision" if kind == "decision" else "utility" if kind == "utility" else "chance"
+    return problem("unsupported", what, remedy, node)

@@ -50,9 +50,7 @@ _OPENINGS = (
 def load(path: str, settings: Mapping[str, str] = {}, exact: bool = False, thorough: bool = False) -> Definition:
     """Reads and validates the network at a path. With `thorough`, it must have every table, and meet the schema."""
     with _collector_paused():
-        draft = read_draft(read_source(path), thorough)
-        draft.needs_all_tables |= thorough
-        return validate(draft, settings, exact)
+        return validate(read_draft(read_source(path), thorough), settings, exact)
 
 
 def read_draft(source: Source, thorough: bool = False) -> Draft:
@@ -72,6 +70,7 @@ def read_draft(source: Source, thorough: bool = False) -> Draft:
         raise error.within(source) from None
     if name != "yaml" and source.text[-100:].rstrip("\n ->").endswith(NOT_CAUSAL):
         draft.causal = False
+    draft.needs_all_tables |= thorough
     if "\N{REPLACEMENT CHARACTER}" in source.text:
         draft.left_out.add("letters in an unknown encoding")
     return draft

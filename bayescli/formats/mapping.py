@@ -18,7 +18,7 @@ def read(mapping: object) -> Draft:
     document = outline.node(mapping, ())
     draft = Draft(Source("".join(outline.pieces), _NAME))
     for key in outline.repeated:
-        draft.report("repeated-key", f"the key `{key}` is repeated", "remove or change one of them", key)
+        draft.problems.report("repeated-key", f"the key `{key}` is repeated", "remove or change one of them", key)
     return read_document(draft, document)
 
 

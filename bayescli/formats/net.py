@@ -3,20 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from bayescli.errors import InputError, Source
-from bayescli.formats.braces import Tokens, bracketed_runs, items, string_of, words
-from bayescli.formats.families import (
-    Families,
-    Family,
-    describe,
-    filled_states,
-    interval_domain,
-    interval_states,
-    network_name,
-    read_position,
-    role_of,
-    unsupported,
-)
+from bayescli.errors import Source
+from bayescli.formats.braces import Block, bracketed_runs, items, text_in, title, whole_file, words
+from bayescli.formats.families import Family, ForeignDraft, filled_states, interval_states, unsupported
 from bayescli.formats.spelling import decimal, linear, one_line, row_texts
 from bayescli.formats.writing import (
     capitalised,
@@ -28,13 +17,16 @@ from bayescli.formats.writing import (
     unreadable_names,
 )
 from bayescli.model.network import Network
-from bayescli.model.variables import UNVALUED, Role, Variable
-from bayescli.validation.draft import CpdDraft, Draft, Row, TableDraft, Text, placed, span
+from bayescli.model.variables import Variable
+from bayescli.validation.draft import CpdDraft, Draft, Row, TableDraft, Text, excerpt, placed, problem
 
-Fields = dict[str, Text]
-
-# Large files are thousands of blocks that start in just these ways, and one match is quicker than a dozen tokens.
-_PLAIN_BLOCK = re.compile(r"\s*(?:node (\w+)|potential ?\( ?(\w+) ?(?:\|([\w\s]*))?\))\s*\{")
+_UNMODELLED = {
+    "temporal": "a temporal clone, so the network is dynamic",
+    "function": "a function node",
+    "instance": "an instance of a class, in an object-oriented network",
+    "class": "one of several classes, in an object-oriented network",
+}
+_KINDS = ("node", "potential", "net", "discrete", "continuous", "decision", "utility", *_UNMODELLED)
 _NORMAL = r"normal\s*\(([^(),]*),([^(),]*)\)"
 _DECLARATION = r"node(?=\s+\S)|(?:potential|states|data)(?=\s*[=(])"
 _NOT_KEPT = {"experience": "experience counts", "fading": "fading factors", "model_data": "expressions"}
@@ -42,109 +34,63 @@ _KEYWORDS = ("net", "node", "potential", "data", "normal", "discrete", "continuo
 
 
 def read(source: Source) -> Draft:
-    draft, tokens = Draft(source, rounded=True), Tokens(source, "{}();|=:", comment="%")
-    potentials: list[tuple[Text, list[str], Fields]] = []
-    in_class = tokens.accept("class")
-    if in_class:
-        draft.name = tokens.name()
-        tokens.expect("{")
-    network: Fields = {}
-    while True:
-        if plain := tokens.match(_PLAIN_BLOCK):
-            if plain[1]:
-                draft.variables.append(_variable(draft, placed(plain[1], plain.start(1)), tokens.fields()))
-            else:
-                potentials.append((placed(plain[2], plain.start(2)), words(plain[3] or ""), tokens.fields()))
-        elif tokens.accept("}") if in_class else not tokens.peek():
-            break
-        elif tokens.accept("net"):
-            tokens.expect("{")
-            network |= tokens.fields()
-        elif tokens.accept("potential"):
-            potentials.append(_potential(tokens))
-        elif field := tokens.match(re.compile(r"\s*(\w+)\s*=")):  # a class has its own fields among its nodes
-            network[field[1].lower()] = tokens.until(";")
-        else:
-            draft.variables.append(_node(draft, tokens))
-    if tokens.peek():
-        raise unsupported("this file has more than one class, so it is an object-oriented network", tokens.take())
-    draft.name = network_name(draft.name, string_of(network.get("name", "")))
-    draft.description = string_of(network.get("hr_desc", ""))
-    _read_potentials(draft, potentials)
+    draft = ForeignDraft(source, 'add `states = ("yes" "no");`')
+    network, blocks = whole_file(source.text, "%").contents(kinds=_KINDS)
+    if [block.kind for block in blocks] == ["class"]:  # which has its own fields among its nodes
+        draft.name = title(blocks[0].head)
+        network, blocks = blocks[0].contents(kinds=_KINDS)
+    for block in blocks:
+        if block.kind == "net":
+            network |= block.fields()
+        elif block.kind != "potential":
+            _declare(draft, block)
+    draft.set_name(draft.name, text_in(network, "name"))
+    draft.description = text_in(network, "hr_desc")
+    potentials = [(_family(draft, block.head), block.fields()) for block in blocks if block.kind == "potential"]
+    has_numbers = any("data" in fields for _, fields in potentials)
+    for family, fields in potentials:
+        if "data" not in fields and "model_data" in fields:
+            remedy = "have Hugin generate the tables and save them with the network"
+            raise unsupported(f"`{family.name}` is given by an expression, with no table", family.name, remedy)
+        draft.left_out.update([_NOT_KEPT[key] for key in fields if key in _NOT_KEPT])
+        # The data of a decision are a saved policy. A utility with none has no default.
+        if has_numbers and (family.child.role == "chance" or (family.child.role == "utility" and "data" in fields)):
+            family.add((_table if family.size else _normals)(family, fields.get("data")))
     return draft
 
 
-def _node(draft: Draft, tokens: Tokens) -> Variable:
-    continuous = not tokens.accept("discrete") and tokens.accept("continuous")
-    kind = tokens.peek().lower()
-    if kind not in ("node", "decision", "utility", "function", "instance", "temporal"):
-        raise tokens.unexpected("`node` or `potential`")
-    keyword, name = tokens.take(), tokens.name()
-    if kind == "temporal":
-        raise unsupported("this is a temporal clone, so the network is dynamic", keyword)
-    if kind in ("function", "instance"):
-        what = "a function node" if kind == "function" else "an instance of a class, in an object-oriented network"
-        raise unsupported(f"`{name}` is {what}", name)
-    tokens.expect("{")
-    return _variable(draft, name, tokens.fields(), continuous, role_of(kind))
-
-
-def _states(name: str, fields: Fields) -> tuple[str, ...]:
-    states = tuple(items(fields.get("states", "")))
+def _declare(draft: ForeignDraft, block: Block) -> None:
+    """Reads `node A { ... }`, `continuous node A { ... }` or the like."""
+    kind, name = block.kind, block.head
+    if kind in ("discrete", "continuous") and (noun := re.match(r"(\w+)\s+", name)):
+        kind = kind if noun[1].lower() == "node" else noun[1].lower()
+        name = placed(name[noun.end() :], name.start + noun.end())
+    if kind in _UNMODELLED:
+        raise unsupported(f"`{re.sub(r'(?s)[ :(].*', '', name)}` is {_UNMODELLED[kind]}", name)
+    fields = block.fields()
+    states, values = items(fields.get("states", "")), items(fields.get("state_values", ""))
+    subtype = text_in(fields, "subtype")
     if not (states and all(states)):  # Hugin leaves the labels of numbered, interval and Boolean nodes blank
-        values, subtype = items(fields.get("state_values", "")), fields.get("subtype", "").strip()
-        named = {"interval": interval_states(values), "boolean": ("false", "true")}.get(subtype, tuple(values))
-        states = filled_states(states, named)
-    if not states:
-        raise InputError("states", f"`{name}` has no states", 'add `states = ("yes" "no");`', *span(name))
-    return states
+        unnamed = {"interval": interval_states(values), "boolean": ("false", "true")}.get(subtype, values)
+        states = filled_states(states, unnamed)
+    texts = text_in(fields, "label"), text_in(fields, "hr_desc"), fields.get("position", "")
+    draft.declare(title(name), states, kind, *texts, bounds=values if subtype == "interval" else ())
 
 
-def _variable(draft: Draft, name: str, fields: Fields, continuous: bool = False, role: Role = "chance") -> Variable:
-    states = UNVALUED if role == "utility" else () if continuous else _states(name, fields)
-    if len(fields) == 1 and states:
-        return Variable(name, states, role=role)
-    description = describe(draft, name, string_of(fields.get("label", "")), string_of(fields.get("hr_desc", "")))
-    bounds = items(fields.get("state_values", "")) if fields.get("subtype", "").strip() == "interval" else []
-    return Variable(
-        name,
-        interval_domain(states, bounds) if bounds else states,
-        description,
-        read_position(fields.get("position", "")),
-        role,
-    )
-
-
-def _potential(tokens: Tokens) -> tuple[Text, list[str], Fields]:
-    tokens.expect("(")
-    child = tokens.name()
-    if not tokens.accept("|") and tokens.peek() not in (")", ""):
-        raise unsupported("this potential is for several nodes at once, as in a chain graph", child)
-    parents: list[str] = list(tokens.names(")"))
-    tokens.expect("{")
-    return child, parents, tokens.fields()
-
-
-def _read_potentials(draft: Draft, potentials: list[tuple[Text, list[str], Fields]]) -> None:
-    families = Families(draft)
-    has_numbers = any("data" in fields for _, _, fields in potentials)
-    for name, parents, fields in potentials:
-        family = families.family(name, parents)
-        if "data" not in fields and "model_data" in fields:
-            remedy = "have Hugin generate the tables and save them with the network"
-            raise unsupported(f"`{name}` is given by an expression, with no table", name, remedy)
-        draft.left_out.update(_NOT_KEPT[key] for key in fields if key in _NOT_KEPT)
-        # The data of a decision are a saved policy. A utility with none has no default.
-        if has_numbers and (family.child.role == "chance" or (family.child.role == "utility" and "data" in fields)):
-            read_data = _normals if family.child.continuous else _table
-            families.add(family, read_data(family, fields.get("data")))
+def _family(draft: ForeignDraft, head: Text) -> Family:
+    """The family in the head of a potential, `( C | P1 P2 )`."""
+    before, _, after = head.strip("()").partition("|")
+    if len(children := words(before)) != 1:
+        raise unsupported("a potential is for one node, and not for several as in a chain graph", head)
+    return Family(draft, excerpt(children[0], head), words(after))
 
 
 def _table(family: Family, data: Text | None) -> TableDraft:
     if data is None:
-        family.warn("no-data", f"`{family.name}` has no data", "it, and any others like it, were taken as uniform")
-        return family.table([family.uniform] * family.row_count())
-    return family.table(family.rows_of(data, _rows), data)._replace(counts=True)
+        remedy = "it, and any others like it, were taken as uniform"
+        family.draft.problems.warn_once("no-data", f"`{family.name}` has no data", remedy, family.name)
+        return family.table([family.uniform()] * family.row_count())
+    return family.table(family.rows_of(data, _rows), data, counts=True)
 
 
 def _rows(family: Family, data: str) -> Sequence[Row]:
@@ -155,7 +101,7 @@ def _rows(family: Family, data: str) -> Sequence[Row]:
 def _normals(family: Family, data: Text | None) -> CpdDraft:
     if data is None or re.sub(_NORMAL, "", data).strip("() \t\n"):
         remedy = "write `data = normal ( 3 - 0.5 * X, 0.25 );`, the mean and then the variance"
-        raise family.problem("shape", f"the data of `{family.name}` are not normal distributions", remedy, data)
+        raise problem("shape", f"the data of `{family.name}` are not normal distributions", remedy, data or family.name)
     found = re.finditer(_NORMAL, data)
     parts = [[placed(normal[group], data.start + normal.start(group)) for group in (1, 2)] for normal in found]
     return family.keyed_rows([{"mean": mean, "variance": variance} for mean, variance in parts])

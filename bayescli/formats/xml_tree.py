@@ -2,17 +2,17 @@
 
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pyexpat import ErrorString, ExpatError, ParserCreate
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from bayescli.errors import InputError, Source
+from bayescli.validation.draft import located
 
 # JavaBayes wrote its declaration and its DTD ill-formed, and aGrUM its comments.
 _PROLOGUE = re.compile(r"(?is)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*")
 _BAD_COMMENT = r"<!- [^<>]*>"
-_TABLE = re.compile("<(?:TABLE|probabilities)>")
-_LONG = 100  # characters, from which a table is worth keeping away from the parser
+_LONG_TABLE = r"(<(?:TABLE|probabilities)>)([^<]{100,})(?=</)"
 
 
 class Document:
@@ -22,7 +22,7 @@ class Document:
         self._source = source
         self._tables: dict[str, str] = {}
         try:
-            self.root = fromstring(_tidied(self._without_tables(source.text)))
+            self.root = fromstring(_tidied(re.sub(_LONG_TABLE, self._set_aside, source.text)))
         except ParseError:
             self.root = _parse_or_explain(source)
         tags: dict[str, str] = {}
@@ -36,13 +36,16 @@ class Document:
         text = parent.findtext(tag, "")
         return self._tables.get(text, text)
 
-    def place(self, element: Element, text: str = "") -> "Name":
-        name = Name(text)
-        name.document, name.element = self, element
-        return name
+    def place(self, element: Element, text: str = "") -> str:
+        """Text that is reported at an element."""
+        return located(text, partial(self._span, element))
+
+    def _span(self, element: Element) -> tuple[int, int]:
+        start = self._offsets.get(element, 0)
+        return start, start + len(element.tag) + 1
 
     @cached_property
-    def offsets(self) -> dict[Element, int]:
+    def _offsets(self) -> dict[Element, int]:
         """Where each element starts. The quick parser does not say, so this takes a second pass, made for a fault."""
         data = _tidied(self._source.text).encode()
         parser, starts, counted = ParserCreate("utf-8"), [0], 0
@@ -57,49 +60,18 @@ class Document:
             parser.Parse(data, True)
         return dict(zip(self.root.iter(), starts[1:], strict=False))
 
-    def _without_tables(self, text: str) -> str:
+    def _set_aside(self, found: re.Match[str]) -> str:
         """Tables are most of a large file and have no markup in them, so the parser gets a short key for each."""
-        parts: list[str] = []
-        kept = at = 0
-        while opening := _TABLE.search(text, at):
-            start = opening.end()
-            at = max(text.find("<", start), start)
-            if at - start > _LONG and text.startswith("</", at):
-                table = text[start:at]
-                if "&" not in table and ">" not in table:
-                    self._tables[key := f"table at {start}"] = table
-                    parts += text[kept:start], key
-                    kept = at
-        return "".join([*parts, text[kept:]])
-
-
-class Name(str):
-    """Text that is reported at an element."""
-
-    __slots__ = ("document", "element")
-    document: Document
-    element: Element
-
-    @property
-    def start(self) -> int:
-        return self.document.offsets.get(self.element, 0)
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.element.tag) + 1
+        tag, table = found.groups()
+        if "&" in table:
+            return found[0]
+        self._tables[key := f"table at {found.start()}"] = table
+        return tag + key
 
 
 def content(parent: Element, tag: str) -> str:
     """The text of the first child with a tag, or nothing."""
     return parent.findtext(tag, "").strip()
-
-
-def attribute(element: Element, name: str) -> str:
-    """An attribute's value, whatever the letter case of its name."""
-    for key, value in element.items():
-        if key.lower() == name:
-            return value
-    return ""
 
 
 def _tidied(text: str) -> str:

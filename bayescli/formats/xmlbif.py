@@ -2,34 +2,31 @@
 
 from xml.etree.ElementTree import Element
 
-from bayescli.errors import InputError, Source
-from bayescli.formats.families import Families, Family, describe, network_name, read_position, role_of, unsupported
+from bayescli.errors import Source
+from bayescli.formats.families import Family, ForeignDraft, unsupported
 from bayescli.formats.spelling import decimal, row_texts, xml_name, xml_text
 from bayescli.formats.writing import renamed, table_of, unreadable_names
-from bayescli.formats.xml_tree import Document, attribute, content
+from bayescli.formats.xml_tree import Document, content
 from bayescli.model.network import Network
-from bayescli.model.variables import UNVALUED, Variable
-from bayescli.validation.draft import Draft, span
+from bayescli.validation.draft import Draft, problem
 
 _ORDERS = 'the child changes fastest in DEFINITION under VERSION="0.3", and slowest in PROBABILITY under VERSION="0.2"'
 
 
 def read(source: Source) -> Draft:
-    document = Document(source)
-    root = document.root
+    draft, document = ForeignDraft(source, "give it an <OUTCOME> for each"), Document(source)
     network = _network(document)
-    draft = Draft(source, rounded=True)
-    draft.name = network_name(content(network, "name"))
+    draft.set_name(content(network, "name"))
     properties = _properties(network)
     draft.description = properties.get("description") or properties.get("detailed") or properties.get("short", "")
-    draft.variables = [_variable(draft, document, element) for element in network.findall("variable")]
-    families = Families(draft)
+    for element in network.findall("variable"):
+        _declare(draft, document.place(element, content(element, "name")), element)
     # pyAgrum's solver of diagrams scales each row, and so their authors write percentages.
     is_diagram = any(variable.role != "chance" for variable in draft.variables)
-    old = attribute(root, "version") != "0.3"
+    old = _attribute(document.root, "version") != "0.3"
     for element in network.findall("definition") + network.findall("probability"):
         parents = [(given.text or "").strip() for given in element.findall("given")]
-        family = families.family(document.place(element, content(element, "for")), parents)
+        family = Family(draft, document.place(element, content(element, "for")), parents)
         if family.child.role == "decision":  # a table here would be a saved policy
             continue
         if element.find("entry") is not None or element.find("default") is not None:
@@ -37,14 +34,14 @@ def read(source: Source) -> Draft:
             raise unsupported(f"`{family.name}` has ENTRY or DEFAULT rows", family.name, remedy)
         if (text := document.numbers(element, "table")) and not text.isspace():
             rows = family.rows_of(text, Family.ordered_rows, old and element.tag == "probability", _ORDERS)
-            families.add(family, family.table(rows)._replace(counts=is_diagram))
+            family.add(family.table(rows, counts=is_diagram))
     return draft
 
 
 def _network(document: Document) -> Element:
     root = document.root
     if root.tag == "xmlbif":
-        what = f"this is UnBBayes's own XML (version {attribute(root, 'version')}), which is not XMLBIF 0.2 or 0.3"
+        what = f"this is UnBBayes's own XML (version {_attribute(root, 'version')}), which is not XMLBIF 0.2 or 0.3"
         raise unsupported(what, document.place(root), "save it from UnBBayes as .net")
     if root.tag == "network":
         return root
@@ -52,7 +49,7 @@ def _network(document: Document) -> Element:
     if root.tag != "bif" or not networks:
         message = f"this XML, which starts with <{root.tag}>, holds no network in XMLBIF or XDSL"
         remedy = "XMLBIF has a <NETWORK> inside <BIF>, and XDSL is <smile>"
-        raise InputError("format", message, remedy, *span(document.place(root)))
+        raise problem("format", message, remedy, document.place(root))
     if len(networks) > 1:
         raise unsupported("a second network starts here", document.place(networks[1]), "keep one network in each file")
     return networks[0]
@@ -63,20 +60,18 @@ def _properties(element: Element) -> dict[str, str]:
     return {key.strip().lower(): value.strip() for key, _, value in pairs}
 
 
-def _variable(draft: Draft, document: Document, element: Element) -> Variable:
-    name = document.place(element, content(element, "name"))
-    kind = (attribute(element, "type") or content(element, "type")).lower()
+def _attribute(element: Element, name: str) -> str:
+    """An attribute's value, whatever the letter case of its name."""
+    return {key.lower(): value for key, value in element.items()}.get(name, "")
+
+
+def _declare(draft: ForeignDraft, name: str, element: Element) -> None:
+    kind = (_attribute(element, "type") or content(element, "type")).lower()
     if kind not in ("", "nature", "chance", "discrete", "decision", "utility"):
         raise unsupported(f"`{name}` is of the type `{kind}`, which XMLBIF does not define", name)
-    states = tuple([(child.text or "").strip() for child in element.findall("outcome") or element.findall("value")])
-    if kind == "utility":
-        states = UNVALUED
-    if not states:
-        raise InputError("states", f"`{name}` has no states", "give it an <OUTCOME> for each", *span(name))
-    if not (properties := _properties(element)):
-        return Variable(name, states, role=role_of(kind))
-    description = describe(draft, name, properties.get("description", ""), properties.get("label", ""))
-    return Variable(name, states, description, read_position(properties.get("position", "")), role_of(kind))
+    states = [(child.text or "").strip() for child in element.findall("outcome") or element.findall("value")]
+    properties = _properties(element)
+    draft.declare(name, states, kind, *[properties.get(key, "") for key in ("description", "label", "position")])
 
 
 def write(network: Network, notes: list[str]) -> str:

@@ -63,7 +63,7 @@ def read_document(draft: Draft, document: Node, thorough: bool = False) -> Draft
     """Fills a draft from a tree of text, lists and dicts, and returns it."""
     if not isinstance(document, dict):
         _misshapen(draft, document, "top")
-        raise InvalidNetworkError.of(draft.problems)
+        raise InvalidNetworkError.of(draft.problems.found)
     _check_format(document, draft.source)
     for key in _KEYS.intersection(document) - {"variables", "causal"}:
         if document[key] in _NOTHING:
@@ -76,13 +76,13 @@ def read_document(draft: Draft, document: Node, thorough: bool = False) -> Draft
         document["variables"] = {variable.name: list(variable.states) for variable in found}
     if "variables" not in document or not _KEYS.issuperset(document):
         _misshapen(draft, document, "top")
-        draft.lost_arcs = "arcs" not in document
+        draft.problems.lost_arcs = "arcs" not in document
         # A table that has lost its indentation is reported as a stray key, and not again as missing.
-        draft.lost_names.update(set(document) - _KEYS)
+        draft.problems.lost_names.update(set(document) - _KEYS)
     if not _read_variables(draft, document.get("variables")):
-        raise InvalidNetworkError.of(draft.problems)
+        raise InvalidNetworkError.of(draft.problems.found)
     _read_sections(draft, document)
-    if thorough and not draft.problems:
+    if thorough and not draft.problems.found:
         _misshapen(draft, document, "")
     return draft
 
@@ -128,16 +128,16 @@ def _read_sections(draft: Draft, document: dict[str, Node]) -> None:
         _read_scenario(draft, name, {} if node in _NOTHING else node)
     draft.parameters = section("parameters", dict) or {}
     if not draft.parameters and isinstance(misshapen := document.get("parameters"), dict):
-        draft.lost_names.update(misshapen)
+        draft.problems.lost_names.update(misshapen)
     arcs = section("arcs", list, of_text=False)
-    draft.lost_arcs |= arcs is None
+    draft.problems.lost_arcs |= arcs is None
     for arc in arcs or ():
         _read_arc(draft, arc)
     if initial := section("initial", dict, of_text=False):
         draft.initial = list(initial.items())
     models = [key for key in document if key in _MODELS]
     for extra in models[1:]:
-        draft.report("shape", f"a file has `{models[0]}` or `{extra}`, not both", "keep one of them", extra)
+        draft.problems.report("shape", f"a file has `{models[0]}` or `{extra}`, not both", "keep one of them", extra)
     if models[:1] == ["cpts"]:
         cpts = section("cpts", dict, of_text=False)
         draft.cpts = None if cpts is None else list(cpts.items())
@@ -149,7 +149,7 @@ def _read_sections(draft: Draft, document: dict[str, Node]) -> None:
         draft.joint = section("joint", str if isinstance(document["joint"], str) else dict)
         if arcs:
             remedy = "remove them; to state an independence, use `cpts`, or a fact such as `A independent of B`"
-            draft.report("shape", "arcs mean nothing beside `joint`", remedy, arcs[0])
+            draft.problems.report("shape", "arcs mean nothing beside `joint`", remedy, arcs[0])
     _read_utilities(draft, section("utilities", dict, of_text=False) or {})
 
 
@@ -169,14 +169,18 @@ def _read_utilities(draft: Draft, utilities: Mapping[str, Node]) -> None:
     roles = {variable.name: variable.role for variable in draft.variables}
     for name, _ in draft.cpts or ():
         if roles.get(name) == "utility":
-            draft.report("shape", f"`{name}` is a utility, and has no probabilities", "move it under `utilities`", name)
+            draft.problems.report(
+                "shape", f"`{name}` is a utility, and has no probabilities", "move it under `utilities`", name
+            )
     for name, node in utilities.items():
         if roles.get(name, "utility") == "utility":
             draft.cpts = draft.cpts or []
             draft.cpts.append((name, node))
         else:
-            draft.report("shape", f"`{name}` is not a utility", f"declare it as `{name}: {{type: utility}}`", name)
-            draft.lost_names.add(name)
+            draft.problems.report(
+                "shape", f"`{name}` is not a utility", f"declare it as `{name}: {{type: utility}}`", name
+            )
+            draft.problems.lost_names.add(name)
 
 
 def _read_variables(draft: Draft, node: Node | None) -> bool:
@@ -192,10 +196,10 @@ def _read_variables(draft: Draft, node: Node | None) -> bool:
                 if isinstance(declaration, dict) and declaration.get("static") in _TRUE_OR_FALSE[:3]:
                     draft.static.append(name)
                 continue
-            draft.lost_names.add(name)
+            draft.problems.lost_names.add(name)
             if isinstance(declaration, dict) and len(declaration) > 1 and not any(declaration.values()):
                 remedy = f"write `{name}: [{listing(declaration)}]`"
-                draft.report("states", "states go in square brackets", remedy, declaration)
+                draft.problems.report("states", "states go in square brackets", remedy, declaration)
             else:
                 _misshapen(draft, declaration, "variable")
     elif node is not None:
@@ -235,8 +239,8 @@ def _bins(draft: Draft, name: str, node: Mapping[str, Any]) -> Binned | None:
     edges, states = node["bins"], node.get("states", [])
     if not (edges and is_texts(edges) and all(re.match(_EDGE, edge) for edge in edges)) or "type" in node:
         remedy = "write the numbers between the bins, as in `{bins: [12, 40]}`, and no `type`"
-        draft.report("bins", f"the bins of `{name}` are not a list of numbers", remedy, edges)
-        draft.lost_names.add(name)
+        draft.problems.report("bins", f"the bins of `{name}` are not a list of numbers", remedy, edges)
+        draft.problems.lost_names.add(name)
         return None
     domain = Binned([float(edge.replace(".inf", "inf")) for edge in edges], states)
     values = list(domain.edges)
@@ -253,8 +257,8 @@ def _bins(draft: Draft, name: str, node: Mapping[str, Any]) -> Binned | None:
         cause, remedy = "have names that a number could mean", "name them in other words, or leave out `states`"
     else:
         return domain
-    draft.report("bins", f"the bins of `{name}` {cause}", remedy, edges)
-    draft.lost_names.add(name)
+    draft.problems.report("bins", f"the bins of `{name}` {cause}", remedy, edges)
+    draft.problems.lost_names.add(name)
     return None
 
 
@@ -265,7 +269,7 @@ def _read_arc(draft: Draft, node: Node) -> None:
         return
     if not isinstance(node, str):
         _misshapen(draft, node, "arc")
-        draft.lost_arcs = True
+        draft.problems.lost_arcs = True
         return
     groups = arc_groups(node)
     # YAML joins a line that lacks its dash to the line above.
@@ -275,8 +279,8 @@ def _read_arc(draft: Draft, node: Node) -> None:
         remedy = "write it like `A -> B`; inside [ ], an arc with a comma goes in quotes: ['A, B -> C']"
         if joined:
             remedy = "start each arc's line with `- `"
-        draft.report("arc", f"`{node}` is not an arc", remedy, node)
-        draft.lost_arcs = True
+        draft.problems.report("arc", f"`{node}` is not an arc", remedy, node)
+        draft.problems.lost_arcs = True
         return
     for parents, children in pairwise(groups):
         draft.arcs += [(parent, child) for child in children for parent in parents]
@@ -366,7 +370,7 @@ class _Builder:
                 items.append(self._alias(event))
         documents = [document for document in documents if document != ""]
         for extra in documents[1:2]:
-            self.draft.report("yaml", "a second document starts here", "keep one network in each file", extra)
+            self.draft.problems.report("yaml", "a second document starts here", "keep one network in each file", extra)
         return documents[0] if documents else placed("", 0)
 
     def _marked_scalar(self, event: Any, node: Text) -> Text:
@@ -399,14 +403,16 @@ class _Builder:
         pairs = iter(items)
         for key, value in zip(pairs, pairs, strict=True):
             if not isinstance(key, str):
-                self.draft.report("yaml", "a key must be text, not a list or a mapping", _NO_BRACKETS, key)
+                self.draft.problems.report("yaml", "a key must be text, not a list or a mapping", _NO_BRACKETS, key)
             elif key not in entries:
                 entries[key] = value
             elif "" in (value, entries[key]) and flow:
                 remedy = "inside { }, a key with a comma goes in quotes, as in {'A, ~B': 0.3}; decimals take a point"
                 raise InvalidNetworkError("repeated-key", f"the key `{key}` is repeated", remedy, *span(key))
             else:
-                self.draft.report("repeated-key", f"the key `{key}` is repeated", "remove or change one of them", key)
+                self.draft.problems.report(
+                    "repeated-key", f"the key `{key}` is repeated", "remove or change one of them", key
+                )
         if "<<" in entries:
             self._merge(entries)
         return entries

@@ -59,7 +59,7 @@ def _report(draft: Draft, error: ValidationError, part: Any) -> None:
         for key in node:
             if key not in rule["properties"]:
                 remedy = _ELSEWHERE.get(key.lower()) or suggest(key, rule["properties"], "keys")
-                draft.report("unknown-key", f"there is no key `{key}`", remedy, key)
+                draft.problems.report("unknown-key", f"there is no key `{key}`", remedy, key)
         return
     if error.validator == "required":
         message, node = f"there is no `{wanted[0]}` key", placed("", span(node)[0])
@@ -73,4 +73,4 @@ def _report(draft: Draft, error: ValidationError, part: Any) -> None:
         message = f"expected one of {', '.join(dict.fromkeys(str(value).lower() for value in wanted))}"
     else:
         message = "this is not allowed here"
-    draft.report("shape", message, rule.get("description") or part["description"], node)
+    draft.problems.report("shape", message, rule.get("description") or part["description"], node)

@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from math import prod
+from collections.abc import Mapping
 from typing import cast
 
-from bayescli import limits
-from bayescli.errors import LimitError, counted, listing
-from bayescli.language.words import format_name
+from bayescli.errors import listing
 from bayescli.model.cpds import Cpd, Distribution, NoisyMax, Outcome, Rows, Table
 from bayescli.model.events import TRUE, Is, format_event, variables_in
 from bayescli.model.network import Parents
 from bayescli.model.variables import direction
-from bayescli.validation.distributions import DistributionReader, TableReader, numbers_in
-from bayescli.validation.draft import (
-    CpdDraft,
-    Node,
-    NoisyDraft,
-    NormalDraft,
-    OutcomeDraft,
-    TableDraft,
-    is_texts,
-    problem,
-    span,
-)
+from bayescli.validation.distributions import DistributionReader
+from bayescli.validation.draft import CpdDraft, Node, NoisyDraft, NormalDraft, OutcomeDraft, TableDraft, problem
 from bayescli.validation.rows import read_keys, read_rows
+from bayescli.validation.tables import TableReader
 
 _CONTINUOUS_KEYS = frozenset(("mean", "sd", "variance", "logistic"))
 
@@ -41,7 +29,6 @@ class CptReader:
         self.problems = numbers.problems
         self.variables = numbers.scope.variables
         self._tables = TableReader(numbers)
-        self._blocks: dict[str, list[str]] = {}  # the rows of each block of text
         self.typed: dict[int, CpdDraft] = {}  # what was read for each variable
 
     def read(self, child: int, parents: Parents, node: CpdDraft, name: str) -> tuple[Cpd | None, Parents]:
@@ -56,12 +43,10 @@ class CptReader:
             if pasted.is_table(node, child, parents, self.variables):
                 node = pasted.conditional_rows(node, child, parents, self.numbers)
         if isinstance(node, dict) and self._is_table(child, node):
-            node = self._table_draft(node)
-        if isinstance(node, TableDraft):
-            self.typed[child] = TableDraft(node.given, node.rows, None, node.counts)  # `locate` would keep its reader
-            given = self._given(child, parents, node.given)
-            return self._table(child, given, node, name), given
+            node = self._tables.draft_of(node)
         self.typed[child] = node
+        if isinstance(node, TableDraft):
+            return self._tables.read(child, parents, node, name)
         if isinstance(node, NoisyDraft):
             return _read_noisy(child, parents, node.node, self.numbers, node.ranking), parents
         if isinstance(node, dict) and ("noisy_or" in node or "noisy_max" in node):
@@ -122,71 +107,6 @@ class CptReader:
 
             return read_logistic(child, parents, node, what, self.numbers)
         return self.numbers.read(node, variable, what)
-
-    def _table_draft(self, node: Mapping[str, Node]) -> TableDraft:
-        """The draft of a table that YAML gives as `given` and `table`."""
-        remedy = "write `given: [A, B]`, then `table: |` and a line of numbers for each case"
-        for key in node:
-            if key not in ("given", "table"):
-                hint = "a parent called `given` or `table` is written `table=true`"
-                raise problem("shape", f"`{key}` cannot stand beside `given` and `table`", hint, key)
-        given, table = node.get("given", []), node.get("table")
-        if isinstance(given, str):
-            given = [given]
-        if not is_texts(given):
-            raise problem("shape", "`given` is a list of the parents", remedy, given)
-        if isinstance(table, list) and all(map(is_texts, table)):
-            return TableDraft(given, [tuple(row) for row in table], lambda index: span(table[index]))
-        if not isinstance(table, str):
-            raise problem("shape", "`table` is a block of text, or a list of lists of numbers", remedy, table or node)
-        if (rows := self._blocks.get(table)) is None:
-            lines = table.split("\n")
-            if "#" in table:
-                lines = [line.partition("#")[0] for line in lines]
-            rows = self._blocks[table] = list(filter(None, map(str.strip, lines)))
-
-        def locate(index: int) -> tuple[int, int]:
-            end, last = span(table)
-            for row in rows[: index + 1]:
-                if (start := self.problems.source.text.find(row, end, last)) < 0:
-                    return span(table)
-                end = start + len(row)
-            return start, end
-
-        return TableDraft(given, rows, locate)
-
-    def _given(self, child: int, parents: Parents, names: Sequence[str]) -> tuple[int, ...]:
-        """The parents in a table's own order. They must be those that the arcs give."""
-        variables = self.variables
-        known, sizes = variables.names.exact, variables.sizes
-        given = tuple([known[name] if name in known else variables.named(name, *span(name)) for name in names])
-        for variable in (child, *given):
-            if not sizes[variable]:
-                message = f"a table cannot involve `{variables[variable].name}`, which is continuous"
-                raise problem("continuous", message, "key the rows by events instead", None)
-        if given != parents and sorted(given) != sorted(parents):
-            wanted = listing(format_name(variables[parent].name) for parent in parents) or "none"
-            message = f"the table of `{variables[child].name}` must be given each of its parents once"
-            raise problem("not-a-parent", message, f"by the arcs, its parents are {wanted}", names)
-        return given
-
-    def _table(self, child: int, given: Parents, draft: TableDraft, name: str) -> Table | None:
-        """The table, once its number of rows is checked."""
-        sizes = self.variables.sizes
-        count = prod([sizes[parent] for parent in given])
-        if len(draft.rows) != count:
-            cases = f"{count:,}" if count < 10**15 else "far more"
-            message = f"the table of `{name}` has {counted(len(draft.rows), 'row')}, but its parents have {cases} cases"
-            remedy = (
-                "write one row for each case, the last parent changing fastest; in YAML, a line each after `table: |`"
-            )
-            raise problem("table-shape", message, remedy, name)
-        if count * sizes[child] > limits.TABLE_ENTRIES:
-            message = f"the table of `{name}` has more than the limit of {limits.TABLE_ENTRIES:,} entries"
-            raise LimitError("table-size", message, "write it with `else` rows, as a gate or as a noisy-OR")
-        if self.variables[child].role == "utility":
-            return Table([self.numbers.utility(numbers_in(row), f"`{name}`") for row in draft.rows])
-        return self._tables.read(child, given, draft, name)
 
 
 def _read_noisy(

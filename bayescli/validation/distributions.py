@@ -1,4 +1,4 @@
-"""Reads probabilities: single numbers, distributions over a discrete variable's states, and whole tables."""
+"""Reads probabilities: single numbers, and distributions over a discrete variable's states."""
 
 from __future__ import annotations
 
@@ -12,20 +12,16 @@ from bayescli.errors import BayesError, InputError, LimitError, counted, listing
 from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.scanner import comma_remedy
 from bayescli.model.binding import Scope, measurable
-from bayescli.model.cpds import Distribution, Table
+from bayescli.model.cpds import Distribution
 from bayescli.model.events import Event, conjunction
-from bayescli.model.logic import format_configuration
-from bayescli.model.network import Parents
 from bayescli.model.variables import Names, Variable
 from bayescli.numeric import LEAST_NORMAL, Subnormal, format_number
-from bayescli.validation.draft import Items, Node, Problems, Row, TableDraft, is_texts, placed, problem, span
+from bayescli.validation.draft import Node, Problems, Row, is_texts, problem, span
 
 _TOLERANCE = 1.000001e-6  # how far from 1 a row may sum
 _ROUNDED_TOLERANCE = 0.01000001  # the same, in a file saved by a program that rounds
 _HIGHEST = Fraction(1 + _TOLERANCE)
 _A_NUMBER = "write one such as 0.3, 1/3 or 5%"
-_SCALED = "it, and any others like it, were scaled to sum to 1"
-_COUNT = r"(?=\.?\d)\d{0,30}(?:\.\d{0,30})?(?:[eE][-+]?0?\d\d?)?"
 _NEGATIVE_OR_TINY = r"-(?:(?<![eE]-)|0*[1-9]\d\d)"  # a minus sign, or an exponent of -100 or less
 _MANY_ZEROS = "0" * 200
 
@@ -132,8 +128,10 @@ class DistributionReader:
                 distributions[row] = tuple([value / total for value in values])
         return distributions
 
-    def in_fractions(self, numbers: Sequence[str], size: int) -> Distribution | None:
-        """A row of any expressions, read by exact arithmetic. None if it needs a message."""
+    def if_sound(self, numbers: tuple[str, ...], size: int) -> Distribution | None:
+        """One row of any expressions, in floats if they will do. None if it needs a message."""
+        if read := self.in_floats([numbers], size):
+            return read[numbers]
         try:
             values = [self.probability(number, "") for number in numbers]
             if len(values) == size and abs(sum(values, Fraction(0)) - 1) <= self._tolerance:
@@ -150,7 +148,7 @@ class DistributionReader:
             message = f"{what} sums to {format_number(total)}, not 1"
             if not self._rounded or gap > _ROUNDED_TOLERANCE:
                 raise problem("row-sum", message, _sum_remedy(values), node)
-            self.problems.warn("row-sum", message, _SCALED, node)
+            self.problems.warn("row-sum", message, "it, and any others like it, were scaled to sum to 1", node)
             self._tolerance = _ROUNDED_TOLERANCE
         return self.stored([value / total for value in values] if gap else values, node)
 
@@ -251,71 +249,3 @@ def _sum_remedy(values: Sequence[Fraction]) -> str:
         return f"write fractions exactly: `{meant}` for `{format_number(rounded)}`"
     gap = 1 - sum(values, Fraction(0))
     return f"{'add' if gap > 0 else 'take away'} {format_number(abs(gap))} somewhere in it"
-
-
-class TableReader:
-    """Reads tables. Large networks repeat their rows and whole tables, so each distinct one is read once."""
-
-    def __init__(self, numbers: DistributionReader) -> None:
-        self.numbers = numbers
-        self.variables = numbers.scope.variables
-        self._rows: dict[int, dict[Row, Distribution]] = {}  # by length
-        # By the identity of their rows, which a reader shares between equal tables. Holding the rows keeps it theirs.
-        self._tables: dict[tuple[int, int], tuple[Table, Sequence[Row]]] = {}
-        self._counts_seen = False
-
-    def read(self, child: int, given: Parents, draft: TableDraft, name: str) -> Table | None:
-        """The table, or None if its problems are reported. Each row takes the quickest reading that accepts it."""
-        size = self.variables.sizes[child]
-        if (key := (id(draft.rows), size)) in self._tables:
-            return self._tables[key][0]
-        known = self._rows.setdefault(size, {})
-        errors = self.numbers.problems.errors
-        if new := list(filterfalse(known.__contains__, dict.fromkeys(draft.rows))):
-            known.update(self.numbers.in_floats(new, size))
-        for row in filterfalse(known.__contains__, new):
-            numbers = tuple(numbers_in(row))
-            distribution = (
-                self.numbers.in_floats([numbers], size).get(numbers)
-                or self.numbers.in_fractions(numbers, size)
-                or self._from_counts(numbers, size, draft, name)
-                or self._with_message(child, given, draft, row, name)
-            )
-            if distribution:
-                known[row] = distribution
-        if self.numbers.problems.errors > errors:
-            return None
-        table = Table(list(map(known.__getitem__, draft.rows)))
-        self._tables[key] = table, draft.rows
-        return table
-
-    def _with_message(self, child: int, given: Parents, draft: TableDraft, row: Row, name: str) -> Distribution | None:
-        """Reads a row that earns a warning or an error. Finding its offsets takes a search, so this comes last."""
-        variable, index = self.variables[child], draft.rows.index(row)
-        start, end = draft.locate(index) if draft.locate else span(name)
-        node = Items(placed(number, start, end) for number in numbers_in(row))
-        node.start, node.end = start, end
-        label = format_configuration(index, given, self.variables)
-        what = f"the row `{label}` of `{variable.name}`" if given else f"`{variable.name}`"
-        return self.numbers.problems.attempt(node, self.numbers.read, node, variable, what)
-
-    def _from_counts(self, numbers: Sequence[str], size: int, draft: TableDraft, name: str) -> Distribution | None:
-        """A row of counts scaled to sum to 1, where the format allows them.
-
-        They must add up to 2 or more, so that they cannot be probabilities with a slip in them.
-        """
-        if not draft.counts or len(numbers) != size or not all(re.fullmatch(_COUNT, number) for number in numbers):
-            return None
-        counts = list(map(Fraction, numbers))
-        if (total := sum(counts)) < 2:
-            return None
-        if not self._counts_seen:
-            message = f"`{name}` has a row of counts, not probabilities"
-            self.numbers.problems.warn("row-sum", message, _SCALED, name)
-            self._counts_seen = True
-        return self.numbers.stored([count / total for count in counts], name)
-
-
-def numbers_in(row: Row) -> Sequence[str]:
-    """A row's numbers, as text."""
-    return row.replace(",", " ").split() if isinstance(row, str) else row

@@ -7,12 +7,13 @@ it.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeGuard, TypeVar, TypeVarTuple
 
 from bayescli import limits
 from bayescli.errors import BayesError, Diagnostic, InputError, InvalidNetworkError, LimitError, Source, at_most
+from bayescli.language.words import format_name, format_state
 from bayescli.model.network import WhatIf
 from bayescli.model.variables import Variable
 from bayescli.tuples import NamedTuple
@@ -26,6 +27,11 @@ class Text(str):
     __slots__ = ("end", "start")
     start: int
     end: int
+
+
+class _Located(str):
+    __slots__ = ("search",)
+    search: Callable[[], tuple[int, int]]
 
 
 class Items(list["Node"]):
@@ -54,9 +60,32 @@ def placed(text: str, start: int, end: int | None = None) -> Text:
     return result
 
 
+def located(text: str, search: Callable[[], tuple[int, int]]) -> str:
+    """Text whose offsets take a search, which is made only if a problem is reported at it."""
+    result = _Located(text)
+    result.search = search
+    return result
+
+
+def excerpt(part: str, whole: str) -> Text:
+    """A part of some placed text, with the offsets at which it first stands there."""
+    return placed(part, span(whole)[0] + max(whole.find(part), 0))
+
+
 def span(node: object) -> tuple[int, int]:
     """A node's offsets in the source, or (0, 0) if it has none."""
-    return getattr(node, "start", 0), getattr(node, "end", 0)
+    return node.search() if isinstance(node, _Located) else (getattr(node, "start", 0), getattr(node, "end", 0))
+
+
+def numbers_in(row: Row) -> Sequence[str]:
+    """A row's numbers, as text."""
+    return row.replace(",", " ").split() if isinstance(row, str) else row
+
+
+def row_key(variables: Iterable[Variable], states: Iterable[int]) -> str:
+    """The key that a file would give the row in which some variables have these states."""
+    pairs = zip(variables, states, strict=True)
+    return ", ".join([f"{format_name(variable.name)}={format_state(variable.states[s])}" for variable, s in pairs])
 
 
 def is_texts(node: object) -> TypeGuard[list[str]]:
@@ -72,7 +101,7 @@ class TableDraft(NamedTuple):
 
     given: Sequence[str]
     rows: Sequence[Row]  # equal tables may share one list, which is then read only once
-    locate: Callable[[int], tuple[int, int]] | None = None  # the offsets of a row; called only to report it
+    within: tuple[int, int] | None = None  # the offsets of the text that the rows were cut from, if they are known
     counts: bool = False  # a row may hold counts, which are scaled to sum to 1
 
 
@@ -118,19 +147,7 @@ class Draft:
         self.scenarios: list[WhatIf] = []
         self.outputs: list[str] = []
         self.left_out: set[str] = set()  # what the file has and a network cannot hold, such as "text boxes"
-        self.problems: list[Diagnostic] = []  # errors and warnings that the reader found
-        # What the reader has reported and left out, so that nothing is reported again for want of it.
-        self.lost_names: set[str] = set()
-        self.lost_arcs = False
-
-    def report(self, code: str, message: str, remedy: str, node: object, severity: str = "error") -> None:
-        """Records a fault that the reader found at a node, and can read past."""
-        found = Diagnostic(code, message, remedy, *span(node), self.source, severity)
-        if severity == "error" and found in self.problems:  # met again through a YAML alias
-            return
-        self.problems.append(found)
-        if severity == "error" and len(self.problems) >= limits.REPORTED_ERRORS:
-            raise InvalidNetworkError.of(at_most(self.problems))
+        self.problems = Problems(source)  # the reader's, to which the validator adds its own
 
 
 T = TypeVar("T")
@@ -163,13 +180,13 @@ class Problems:
     shown.
     """
 
-    def __init__(self, draft: Draft) -> None:
-        self.source = draft.source
-        self.found = list(draft.problems)
-        self.errors = sum(found.severity == "error" for found in self.found)  # with those not worth a second report
-        self.lost_names = set(draft.lost_names)
-        self.lost_arcs = draft.lost_arcs
-        self._said: set[str] = set()
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.found: list[Diagnostic] = []
+        self.errors = 0  # with those not worth a second report
+        self.lost_names: set[str] = set()
+        self.lost_arcs = False
+        self._said: set[object] = set()
         self.entry: tuple[str, object] = "", None  # the variable being read, and its states or its table
         self._first_entries: dict[tuple[str, int, int], str] = {}  # by a problem's code and place
 
@@ -179,6 +196,11 @@ class Problems:
     def warn(self, code: str, message: str, remedy: str, node: object) -> None:
         self.found.append(Diagnostic(code, message, remedy, *span(node), self.source, "warning"))
 
+    def warn_once(self, code: str, message: str, remedy: str, node: object) -> None:
+        """Warns, unless an earlier warning has the same remedy."""
+        if all(found.remedy != remedy for found in self.found):
+            self.warn(code, message, remedy, node)
+
     def attempt(self, node: object, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T | None:
         """The result of `work(*arguments)`, or None with its error recorded: at `node`, if it has no offsets."""
         try:
@@ -186,7 +208,7 @@ class Problems:
         except BayesError as error:
             start, end = span(node)
             error.diagnostics = [d if d.end else d._replace(start=start, end=end or 1) for d in error.diagnostics]
-            if isinstance(error, LimitError):
+            if isinstance(error, LimitError | InvalidNetworkError):
                 raise error.within(self.source) from None
             for diagnostic in error.within(self.source).diagnostics:
                 self._add(diagnostic)
@@ -217,20 +239,14 @@ class Problems:
 
     def _add(self, diagnostic: Diagnostic) -> None:
         self.errors += 1
-        if self._seen_through_alias(diagnostic):
+        cause = diagnostic.subject or (diagnostic.message if diagnostic.code in _ABOUT_STATES else diagnostic)
+        if self._seen_through_alias(diagnostic) or cause in self.lost_names or cause in self._said:
             return
-        if name := diagnostic.subject:
-            if name in self.lost_names or name in self._said:
-                return
-            self._said.add(name)
-        elif diagnostic.code in _ABOUT_STATES:
-            if diagnostic.message in self._said:
-                return
-            self._said.add(diagnostic.message)
+        self._said.add(cause)
         if not (self.lost_arcs and diagnostic.code in _NEEDS_ARCS):
             self.found.append(diagnostic)
         if len(self.found) >= limits.REPORTED_ERRORS:
-            raise EnoughProblems
+            self.raise_errors()
 
     def _seen_through_alias(self, diagnostic: Diagnostic) -> bool:
         """Whether another variable has met this fault, in text that the two share by a YAML anchor."""
@@ -239,7 +255,3 @@ class Problems:
         if (start, end) == span(name):  # a fault of the whole table, such as a missing row
             start, end = span(node)
         return end > 1 and self._first_entries.setdefault((diagnostic.code, start, end), name) != name
-
-
-class EnoughProblems(Exception):
-    """Unwinds the validator once it has enough to report."""

@@ -16,8 +16,8 @@ from bayescli.model.network import Definition, Kind, Network, Partial, TypedOutc
 from bayescli.model.variables import Names
 from bayescli.numeric import LEAST_NORMAL, Subnormal
 from bayescli.validation.cpts import CptReader
-from bayescli.validation.distributions import DistributionReader, numbers_in
-from bayescli.validation.draft import Draft, NoisyDraft, NormalDraft, Problems, TableDraft
+from bayescli.validation.distributions import DistributionReader
+from bayescli.validation.draft import NoisyDraft, NormalDraft, Problems, TableDraft, numbers_in
 from bayescli.validation.joint import read_joint
 
 
@@ -100,7 +100,7 @@ def reread(network: Network, parameters: Mapping[str, Fraction], variables: Iter
 
     A variable that has no text is left out. A joint table is one text, and gives every variable's CPD.
     """
-    problems = Problems(Draft(network.source or Source("")))
+    problems = Problems(network.source or Source(""))
     numbers = DistributionReader(Scope(network.variables, parameters), problems, True, network.typed.rounded)
     cpds: dict[int, Cpd] = {}
     if network.typed.joint and (joint := read_joint(network.typed.joint, network, numbers)):

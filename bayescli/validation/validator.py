@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from fractions import Fraction
 
 from bayescli import graph
@@ -23,7 +22,7 @@ from bayescli.model.network import AsTyped, Definition, Network, Parents, Partia
 from bayescli.model.variables import CONTINUOUS, TRUTH, Binned, Discrete, Domain, Names, Variable, Variables
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader
-from bayescli.validation.draft import Draft, EnoughProblems, Problems, check_name, problem
+from bayescli.validation.draft import Draft, Problems, check_name, problem, span
 
 
 def validate(draft: Draft, settings: Mapping[str, str] = {}, exact: bool = False) -> Definition:
@@ -31,13 +30,12 @@ def validate(draft: Draft, settings: Mapping[str, str] = {}, exact: bool = False
 
     `settings` overrides parameters. With `exact` the model holds fractions, not floats.
     """
-    problems = Problems(draft)
-    with suppress(EnoughProblems):
-        network = (_build_dynamic if _is_dynamic(draft) else _build)(draft, settings, exact, problems)
-        if (draft.scenarios or draft.outputs) and not problems.errors:
-            from bayescli.validation.scenarios import read_scenarios
+    problems = draft.problems
+    network = (_build_dynamic if _is_dynamic(draft) else _build)(draft, settings, exact, problems)
+    if (draft.scenarios or draft.outputs) and not problems.errors:
+        from bayescli.validation.scenarios import read_scenarios
 
-            network = read_scenarios(draft, network, problems)
+        network = read_scenarios(draft, network, problems)
     problems.raise_errors()
     doubtful = (letter for letter in "cyntf" if network.variables.names.find(letter) is not None)
     if any(re.search(rf"(?i)[=^] *{letter}\b", draft.source.text) for letter in doubtful):
@@ -62,14 +60,10 @@ def _build_dynamic(draft: Draft, settings: Mapping[str, str], exact: bool, probl
 
     for variable in draft.variables:
         if variable.role != "chance":
-            message, remedy = (
-                f"a dynamic network cannot have the {variable.role} `{variable.name}`",
-                "write out each stage",
-            )
-            problems.report("shape", message, remedy, variable.name)
-            raise EnoughProblems
+            message = f"a dynamic network cannot have the {variable.role} `{variable.name}`"
+            problems.report("shape", message, "write out each stage", variable.name)
+            problems.raise_errors()
     step, past = with_past(draft, problems)
-    step.needs_all_tables = True
     return read_template(draft, _build(step, settings, exact, problems), past, problems)
 
 
@@ -146,7 +140,7 @@ def _read_arcs(draft: Draft, variables: Variables, problems: Problems) -> list[P
     for cycle in graph.topological_sort(parents)[1]:
         # The arc written last is the likeliest mistake, so the path ends with it.
         heads = [arcs[node][cycle[index - 1]] for index, node in enumerate(cycle)]
-        last = max(range(len(cycle)), key=lambda index: getattr(heads[index], "start", 0))
+        last = max(range(len(cycle)), key=lambda index: span(heads[index]))
         names = [variables[node].name for node in cycle[last:] + cycle[: last + 1]]
         path = " -> ".join(names if len(names) <= 30 else [*names[:15], "...", *names[-15:]])
         remedy = f"remove one of these arcs, such as `{names[-2]} -> {names[-1]}`"
@@ -157,11 +151,11 @@ def _read_arcs(draft: Draft, variables: Variables, problems: Problems) -> list[P
 
 def _read_cpts(draft: Draft, parents: list[Parents], declared_at: Sequence[str], reader: CptReader) -> dict[int, Cpd]:
     """The CPDs by variable. Where a table lists the parents in its own order, `parents` is changed to that."""
-    variables, problems = reader.variables, reader.problems
+    variables, problems, known = reader.variables, reader.problems, reader.variables.names.exact
     cpds: dict[int, Cpd | None] = {}
     misnamed = False  # if one is, the table that seems to be missing is probably that one
     for name, node in draft.cpts or ():
-        child = problems.attempt(name, _owner, name, variables)
+        child = known[name] if name in known else problems.attempt(name, _owner, name, variables)
         if child is None:
             misnamed = True
         elif child in cpds:
@@ -209,7 +203,8 @@ def _read_variables(draft: Draft, problems: Problems) -> tuple[Variables, list[s
             problems.report("repeated", f"the variable `{name}` is declared twice", "remove or rename one", name)
             continue
         before = problems.errors
-        problems.attempt(name, check_name, name)
+        if not name.isidentifier():
+            problems.attempt(name, check_name, name)
         if (domain := domains.get(states)) is None:
             problems.entry = name, None
             problems.attempt(name, _check_states, name, states)

@@ -95,17 +95,22 @@ def test_entities_are_never_expanded_or_fetched(declaration, tail, tmp_path):
         ("BAYES 1 99999999999 1 1 0 2 0.5 0.5", "uai"),
         ("node A { type : discrete [ 99999999999 ]; }", "dsc"),
         ("bnet N { node A { numstates = 99999999999; }; };", "dne"),
-        ("bnet N {" + "a b {" * 5000, "dne"),
         (
             "".join(f"variable V{n} {{ type discrete [2] {{a, b}}; }}" for n in range(60))
             + f"probability ({' '.join(f'V{n}' for n in range(60))}) {{ default 0.5 0.5; }}",
             "bif",
         ),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_absurd_sizes_are_refused_before_anything_is_made(text, suffix):
     assert failure(parse, text, suffix).status == 4
+
+
+def test_blocks_may_nest_to_any_depth_since_only_the_known_ones_are_opened():
+    node = "node A { states = (a, b); probs = (0.25, 0.75); };"
+    assert parse("bnet N {" + "a b {" * 5000 + "};" * 5000 + node + "};", "dne").table(0) == [(0.25, 0.75)]
+    assert "ends before the `}`" in str(failure(parse, "bnet N {" + "a b {" * 5000, "dne"))
 
 
 def test_a_binary_format_is_named():

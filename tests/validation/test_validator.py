@@ -303,7 +303,7 @@ def test_the_reader_and_the_schema_agree():
         document["variables"]["V"] = {"states": ["a", "b"], "ordered": "true"}
         document = mutated(document, random)
         try:
-            found = yaml_reader.read(Source(json.dumps(document))).problems
+            found = yaml_reader.read(Source(json.dumps(document))).problems.found
         except InvalidNetworkError as error:
             found = error.diagnostics
         verdicts.add(sound := not any(each.code in ("shape", "unknown-key") for each in found))
