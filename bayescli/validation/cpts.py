@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import cast
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
 
 from bayescli.errors import listing
 from bayescli.model.cpds import Cpd, Distribution, NoisyMax, Outcome, Rows, Table
@@ -13,7 +14,9 @@ from bayescli.model.variables import direction
 from bayescli.validation.distributions import DistributionReader
 from bayescli.validation.draft import CpdDraft, Node, NoisyDraft, NormalDraft, OutcomeDraft, TableDraft, problem
 from bayescli.validation.rows import read_keys, read_rows
-from bayescli.validation.tables import TableReader
+
+if TYPE_CHECKING:
+    from bayescli.validation.tables import TableReader
 
 _CONTINUOUS_KEYS = frozenset(("mean", "sd", "variance", "logistic"))
 
@@ -28,8 +31,13 @@ class CptReader:
         self.numbers = numbers
         self.problems = numbers.problems
         self.variables = numbers.scope.variables
-        self._tables = TableReader(numbers)
         self.typed: dict[int, CpdDraft] = {}  # what was read for each variable
+
+    @cached_property
+    def _tables(self) -> TableReader:
+        from bayescli.validation.tables import TableReader
+
+        return TableReader(self.numbers)
 
     def read(self, child: int, parents: Parents, node: CpdDraft, name: str) -> tuple[Cpd | None, Parents]:
         """The CPD, or None if its problems are reported; and the parents in the order that it takes them."""
