@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import prod
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -103,16 +104,12 @@ class Bucket(NamedTuple):
             shares += possible * (self.stray / possible.sum(axis=0))
         return shares
 
+    @np.errstate(invalid="ignore")
     def tabulated(self, most: int) -> Bucket | Lookup:
         """The same draw from one table, which is quicker, if that has at most so many entries."""
         sizes = {variable: size for term in self.terms for variable, size in zip(term.scope, term.shape, strict=True)}
-        scope, size = sorted(sizes), len(self.terms[0].logs)
-        if size * np.prod(list(sizes.values()), dtype=float) > most:
+        scope, shape, count = tuple(sizes), tuple(sizes.values()), prod(sizes.values())
+        if count * len(self.terms[0].logs) > most:
             return self
-        total = np.zeros((size, *map(sizes.__getitem__, scope)))
-        for term in self.terms:
-            logs = term.logs.reshape(size, *term.shape).transpose(0, *np.argsort(term.scope) + 1)
-            total += logs.reshape(size, *(sizes[variable] if variable in term.scope else 1 for variable in scope))
-        flat = total.reshape(size, -1)
-        weights = np.exp(flat - np.nan_to_num(flat.max(axis=0), neginf=0.0))
-        return Lookup(self.variable, tuple(scope), total.shape[1:], cumulative(weights))
+        every = dict(zip(scope, np.indices(shape, np.uint16).reshape(len(scope), count), strict=True))
+        return Lookup(self.variable, scope, shape, cumulative(self._shares(every, count)))

@@ -66,10 +66,10 @@ def min_weight(graph: Graph, sizes: Sequence[int], stages: Stages, bound: float 
         clique = graph[variable]
         return prod(map(size, clique)) if len(clique) < _HUB else bound
 
-    return _greedy(stages, bound, weight, weight, partial(eliminate, graph))
+    return greedy(stages, bound, weight, weight, partial(eliminate, graph))
 
 
-def _greedy(
+def greedy(
     stages: Stages,
     bound: float,
     score: Callable[[int], float],
@@ -127,7 +127,7 @@ class MinFill:
         def entries(variable: int) -> float:
             return prod(map(sizes.__getitem__, graph[variable])) if self.seconds < _SEARCH_SECONDS else inf
 
-        return _greedy(stages, bound, score, entries, self._eliminate)
+        return greedy(stages, bound, score, entries, self._eliminate)
 
     def _eliminate(self, variable: int) -> set[int]:
         graph, weights, fills = self.graph, self.weights, self.fills
@@ -171,7 +171,7 @@ def sweep(
     def entries(variable: int) -> float:
         return prod(map(sizes.__getitem__, graph[variable]))
 
-    return _greedy(stages, bound, passed_at.__getitem__, entries, partial(eliminate, graph))
+    return greedy(stages, bound, passed_at.__getitem__, entries, partial(eliminate, graph))
 
 
 def improve(

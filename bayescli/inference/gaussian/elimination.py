@@ -10,11 +10,10 @@ The same code runs on floats and on arrays of cases. Only where there are exact 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from functools import lru_cache
-from heapq import heapify, heappop, heappush
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from bayescli import limits
-from bayescli.engine.ordering import eliminate, neighbours
+from bayescli.engine.ordering import eliminate, greedy, neighbours
 from bayescli.errors import LimitError
 
 if TYPE_CHECKING:
@@ -30,13 +29,14 @@ class Factorisation(Generic[Real]):
     """The QR factorisation of `rows`, each of which maps unknowns to coefficients. `exact` lists those with no noise.
 
     `pivots` gives each unknown's triangular row, in the order of back-substitution. The `redundant` rows are left with
-    no unknown: they say how well the evidence fits.
+    no unknown: they say how well the evidence fits. `fronts` has the later unknowns that each row may hold.
     """
 
     def __init__(self, rows: Sequence[Mapping[int, Real]], exact: Collection[int] = ()) -> None:
         self.rows: list[dict[int, Real]] = [dict(row) for row in rows]
         self.exact: Collection[int] = exact
-        self.ranks = _minimum_degree(tuple([tuple(row) for row in rows]))
+        self.fronts = _minimum_degree(tuple([tuple(row) for row in rows]))
+        self.ranks = {unknown: rank for rank, unknown in enumerate(self.fronts)}
         self.redundant: list[int] = []
         # Each step rotated two rows, by a cosine and a sine. Where only the upper is exact, it stayed as it was.
         self._steps: list[tuple[int, int, Real, Real]] = []
@@ -147,25 +147,17 @@ def _givens(x: Real, y: Real) -> tuple[Real, Real]:
 
 
 @lru_cache(maxsize=16)
-def _minimum_degree(scopes: tuple[tuple[int, ...], ...]) -> dict[int, int]:
-    """Each unknown's rank in the order of elimination: the fewest neighbours first, and among equals the latest."""
-    graph = neighbours(scopes)
-    ages = {unknown: -position for position, unknown in enumerate(graph)}
-    heap = [(len(around), ages[unknown], unknown) for unknown, around in graph.items()]
-    heapify(heap)
-    ranks: dict[int, int] = {}
-    steps = 0
-    while graph:
-        degree, _, unknown = heappop(heap)
-        clique = graph.get(unknown, ())
-        if len(clique) != degree:
-            continue
-        steps += degree * degree
-        if steps > limits.GAUSSIAN_STEPS:
-            message = f"these continuous variables take more than the limit of {limits.GAUSSIAN_STEPS:,} steps"
-            raise LimitError("continuous-size", message, "ask about fewer of them, or give fewer findings")
-        ranks[unknown] = len(ranks)
-        eliminate(graph, unknown)
-        for other in clique:
-            heappush(heap, (len(graph[other]), ages[other], other))
-    return ranks
+def _minimum_degree(scopes: tuple[tuple[int, ...], ...]) -> dict[int, set[int]]:
+    """The unknowns in minimum-degree order, and among equals the latest first; each with its neighbours at its turn."""
+    graph, fronts = neighbours(scopes), {}
+    lateness = {unknown: position / len(graph) for position, unknown in enumerate(graph)}
+
+    def remove(unknown: int) -> set[int]:
+        fronts[unknown] = eliminate(graph, unknown)
+        return fronts[unknown]
+
+    greedy([graph], limits.GAUSSIAN_STEPS, lambda u: len(graph[u]) - lateness[u], lambda u: len(graph[u]) ** 2, remove)
+    if graph:
+        message = f"these continuous variables take more than the limit of {limits.GAUSSIAN_STEPS:,} steps"
+        raise LimitError("continuous-size", message, "ask about fewer of them, or give fewer findings")
+    return fronts

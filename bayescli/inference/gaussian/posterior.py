@@ -8,7 +8,7 @@ an sd of 1e-7 beside a mean of 500, or of a millisecond beside an epoch time.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from heapq import heapify, heappop, heappush
@@ -98,7 +98,7 @@ class Gaussian:
     """The unknowns given some equations. Each unknown has one of its own, after its parents'; the rest are evidence.
 
     `log_density` is that of the evidence, or minus infinity if it is impossible. It leaves out the `point_masses`: the
-    findings that the others determine, each of which would make the density infinite.
+    findings that the others determine, each of which would make the density infinite. It needs the `WIDE` context.
     """
 
     def __init__(self, equations: Sequence[Equation]) -> None:
@@ -108,12 +108,9 @@ class Gaussian:
         determined = [index for index in factors.redundant if index in factors.exact]
         self.point_masses = len(determined)
         self.means: dict[int, Decimal] = {}
-        if determined and not self._agree(equations, determined):
-            self.log_density = -INFINITY
-            return
-        with localcontext(WIDE):
-            if factors.pivots:
-                self.means = self._refined(equations)
+        self.log_density = -INFINITY
+        if not determined or self._agree(equations, determined):
+            self.means = self._refined(equations) if factors.pivots else {}
             self.log_density = self._log_density(equations) if factors.redundant else ZERO
 
     def deviations(self, noise: Mapping[int, Real]) -> dict[int, Real | float]:
@@ -156,10 +153,9 @@ class Gaussian:
             return {unknown: self._sum_of_squares(unknown) for unknown in unknowns}
         table: dict[int, Terms] = {unknown: {} for unknown in self._conditionals}
         scales: Terms = {}  # of the numbers that each unknown's covariances were made from
-        fronts = self._fronts()
         for unknown, (weights, sd) in self._conditionals.items():
             row = table[unknown]
-            for other in fronts[unknown]:
+            for other in self._factors.fronts[unknown]:
                 row[other] = table[other][unknown] = dot(weights, table[other])
             row[unknown] = scales[unknown] = _require_finite(sd * sd + dot(weights, row))
             scale = max([weight * weight * scales[other] for other, weight in weights.items()], default=0.0)
@@ -181,16 +177,6 @@ class Gaussian:
             weights = {other: -coefficient / row[unknown] for other, coefficient in row.items() if other != unknown}
             found[unknown] = weights, 0.0 if index in self._factors.exact else 1 / abs(row[unknown])
         return found
-
-    def _fronts(self) -> dict[int, set[int]]:
-        """Symbolic factorisation: the later unknowns that are tied to each one when it is eliminated."""
-        ranks = self._factors.ranks
-        fronts = {unknown: set(weights) for unknown, (weights, _) in self._conditionals.items()}
-        for unknown in ranks:
-            if front := fronts[unknown]:
-                following = min(front, key=ranks.__getitem__)
-                fronts[following] |= front - {following}
-        return fronts
 
     def _rotated(self, constants: Sequence[Decimal]) -> list[float]:
         rotated = self._factors.rotate([float(each) / sd for each, sd in zip(constants, self._sds, strict=True)])
