@@ -4,7 +4,7 @@ Arrays are made from buffers, since `pyarrow.array` and `to_numpy` import pandas
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -12,15 +12,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bayescli.arrays import Floats
+from bayescli.arrays import Codes, Floats
 from bayescli.data.columns import Cells, Column, Results, States, TypedCell
 from bayescli.errors import InputError
 
-_LEAST_ROWS = 256
 _ROW_GROUP_BYTES = 2**25
-
-# A schema, the number of rows, and the rows.
-Batches = tuple[pa.Schema, int, Iterator[pa.RecordBatch]]
 
 
 def frame_table(frame: object) -> pa.Table:
@@ -34,28 +30,22 @@ def frame_table(frame: object) -> pa.Table:
         raise InputError("cases", f"cannot read these cases: {error}", remedy) from None
 
 
-def table_batches(table: pa.Table, cells: int) -> Batches:
-    """A table in batches of about so many cells."""
-    return table.schema, len(table), iter(table.to_batches(_rows_for(cells, table.schema)))
+def open_parquet(file: IO[bytes], name: str) -> tuple[pa.Schema, int, Callable[[int], Iterator[pa.RecordBatch]]]:
+    """A Parquet file's schema, its number of rows, and a function that gives those so many at a time.
 
-
-def parquet_batches(file: IO[bytes], name: str, cells: int) -> Batches:
-    """A Parquet file in batches of about so many cells. Text is left dictionary-encoded, whatever the schema says."""
+    Text is left dictionary-encoded, whatever the schema says.
+    """
     from pyarrow.parquet import ParquetFile
 
-    def batches() -> Iterator[pa.RecordBatch]:
+    def batches(rows: int) -> Iterator[pa.RecordBatch]:
         with _reading(name):
-            yield from source.iter_batches(_rows_for(cells, schema), use_threads=False)
+            yield from source.iter_batches(rows, use_threads=False)
 
     with _reading(name):
         schema = ParquetFile(file).schema_arrow
         texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
         source = ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=2**16)
-    return schema, source.metadata.num_rows, batches()
-
-
-def _rows_for(cells: int, schema: pa.Schema) -> int:
-    return max(_LEAST_ROWS, cells // max(1, len(schema)))
+    return schema, source.metadata.num_rows, batches
 
 
 def blank_batch(
@@ -106,19 +96,19 @@ def cells_of(array: pa.Array) -> Cells:
     return Cells(codes, texts)
 
 
-def doubles(array: pa.DoubleArray) -> Floats:
-    """An Arrow column of doubles as a numpy array, with NaN for a null."""
+def doubles(batch: pa.RecordBatch, column: int) -> tuple[Floats, Codes]:
+    """A column of doubles, with NaN for a null; and the cases that are infinite, which are NaN too."""
+    array = batch.column(column)
     values = np.frombuffer(array.buffers()[1] or b"", np.float64, len(array), 8 * array.offset)
-    return np.where(np.from_dlpack(array.is_null().cast(pa.int8())), np.nan, values) if array.null_count else values
-
-
-def shortest_texts(numbers: Floats) -> list[str | None]:
-    """The fewest digits that read back as each number, in half the time that `repr` takes. None for NaN."""
-    return _array(numbers).cast(pa.string()).to_pylist()  # type: ignore[no-any-return]
+    values = np.where(np.from_dlpack(array.is_null().cast(pa.int8())), np.nan, values) if array.null_count else values
+    return np.where(np.isinf(values), np.nan, values), np.flatnonzero(np.isinf(values))
 
 
 def delimited_numbers(columns: Sequence[Floats], separator: str) -> list[str]:
-    """The same texts, as a line for each row of some columns. NaN is an empty cell."""
+    """A line for each row of some columns, with the fewest digits that read back as each number; NaN is empty.
+
+    It takes half the time that `repr` does.
+    """
     from pyarrow import csv
 
     sink, options = pa.BufferOutputStream(), csv.WriteOptions(include_header=False, delimiter=separator)

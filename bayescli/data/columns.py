@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -30,6 +30,29 @@ class Cells(NamedTuple):
 
     def text(self, case: int) -> str:
         return self.texts[int(self.codes[case])]
+
+    def pick(self, cases: Codes) -> Cells:
+        """Some of the cases, with only the texts that they use."""
+        used, codes = np.unique(self.codes[cases], return_inverse=True)
+        return Cells(codes, [self.texts[code] for code in used.tolist()])
+
+
+def coded(texts: Iterable[str]) -> Cells:
+    """Dictionary encoding, in which the number 1.250 and the text `1.250` stay apart."""
+    seen: dict[tuple[type, str], int] = {}
+    codes = [seen.setdefault((type(text), text), len(seen)) for text in texts]
+    return Cells(np.array(codes, np.int32), [text for _, text in seen])
+
+
+def cell_text(value: object) -> str:
+    """A value of JSON or of a workbook as a cell: text as it is, and a number or a truth as `TypedCell`."""
+    if isinstance(value, bool):
+        return TypedCell("true" if value else "false")
+    if isinstance(value, int | float):
+        return TypedCell(repr(value).removesuffix(".0"))
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else str(value)
 
 
 class States(NamedTuple):

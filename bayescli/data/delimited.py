@@ -1,21 +1,108 @@
-"""Cuts delimited text into whole records, and parses them."""
+"""Cuts delimited text into whole records, and those into columns of cells.
+
+The work is done on offsets, in numpy, and only a column's distinct texts ever become strings. That is as quick as
+Arrow's reader, whose import alone takes longer than reading 20,000 cases.
+"""
+
+from __future__ import annotations
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
 from bayescli import limits
-from bayescli.arrays import Codes
-from bayescli.data.columns import Cells
+from bayescli.arrays import Array, Bools, Codes
+from bayescli.data.columns import Cells, coded
 from bayescli.data.layout import Blocks, Chunk, Layout
 from bayescli.errors import InputError, LimitError, counted
+from bayescli.spreadsheet import quoted
+from bayescli.tuples import NamedTuple
 
 _QUOTE, _NEWLINE = b'"\n'
 _QUOTE_REMEDY = 'close it; within quotes, write " as ""'
+_BLOCK_CELLS = 2**15  # that are encoded at once, as many as stay in the processor's cache
+_LONGEST_HASHED = 64  # bytes
+_LOW_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
+_ONES = np.uint64(0x0101010101010101)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
+
+
+class Grid(NamedTuple):
+    """Records of delimited text, each as wide as the header."""
+
+    text: bytes
+    edges: Codes  # (columns + 1) x records: the offset just before each cell, and last that of the line feed
+
+    def head(self, count: int) -> Grid:
+        return Grid(self.text[: self.edges[-1, count - 1] + 1 if count else 0], self.edges[:, :count])
+
+    def columns(self, indices: Sequence[int]) -> Iterator[Cells]:
+        """Dictionary encoding of the columns at some indices."""
+        count, padded = self.edges.shape[1], self.text + bytes(_LONGEST_HASHED + 8)
+        words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes at every offset
+        step = max(1, _BLOCK_CELLS // max(1, count))
+        for first in range(0, len(indices), step):
+            block = np.array(indices[first : first + step])
+            starts = self.edges[block].astype(np.intp) + 1
+            ends = self.edges[block + 1]
+            codes, models = _equal_cells(words, starts, ends - starts)
+            texts = _texts(padded, starts.take(models), ends.take(models))
+            bounds = np.searchsorted(models, np.arange(len(block) + 1) * count).tolist()
+            for column, (start, end) in zip(codes, pairwise(bounds), strict=True):
+                yield _unquoted(column - start, texts[start:end])
+
+
+def _equal_cells(words: Array, starts: Codes, lengths: Codes) -> tuple[Codes, Codes]:
+    """Groups equal cells by a hash table for each row of `starts`. Returns each cell's group, and one cell of each.
+
+    A cell that differs from the one that holds its slot, or is very long, is a group by itself.
+    """
+    offsets = range(0, min(lengths.max(initial=1), _LONGEST_HASHED), 8)
+    keys = [words[offset:][starts] & _LOW_BYTES.take(lengths - offset, mode="clip") for offset in offsets]
+    hashes = keys[0] * _GOLDEN
+    for key in keys[1:]:
+        hashes = (hashes ^ key) * _GOLDEN
+    bits = starts.shape[1].bit_length()
+    slots = (hashes >> np.uint64(64 - bits)).view(np.int64) + (np.arange(len(starts)) << bits)[:, None]
+    cells, table = np.arange(starts.size).reshape(starts.shape), np.empty(len(starts) << bits, np.intp)
+    table[slots] = cells
+    holders = table.take(slots)
+    is_alone = lengths > _LONGEST_HASHED
+    for key in (lengths, *keys):
+        is_alone |= key.take(holders) != key
+    np.copyto(holders, cells, where=is_alone)
+    models = np.flatnonzero(holders == cells)
+    groups = np.empty(starts.size, np.int32)
+    groups[models] = np.arange(len(models))
+    return groups.take(holders), models
+
+
+def _texts(data: bytes, starts: Codes, ends: Codes) -> list[str]:
+    """The strings between some offsets. Gathered and decoded together, they take half the time."""
+    lengths = ends + 1 - starts
+    bounds = lengths.cumsum()
+    gathered = np.frombuffer(data, np.uint8).take(np.arange(lengths.sum()) + (ends + 1 - bounds).repeat(lengths))
+    gathered[bounds - 1] = ord("\r")  # which the decoder has taken out of the text
+    return gathered.tobytes().decode().split("\r")[:-1]
+
+
+def _unquoted(codes: Codes, texts: list[str]) -> Cells:
+    """A column without its quotes, and with each text only once."""
+    if '"' in "".join(texts):
+        texts = [_without_quotes(text) if text.startswith('"') else text for text in texts]
+    if len(set(texts)) == len(texts):
+        return Cells(codes, texts)
+    distinct = coded(texts)
+    return Cells(distinct.codes.take(codes), distinct.texts)
+
+
+def _without_quotes(cell: str) -> str:
+    if cell.count('"') == 2:  # nearly always, and several times quicker
+        return cell.replace('"', "")
+    return re.sub(r'\A"([^"]*(?:""[^"]*)*)"', lambda found: found[1].replace('""', '"'), cell)
 
 
 def whole_records(blocks: Blocks, separator: str, name: str, line: int, size: int) -> Iterator[Chunk]:
@@ -49,31 +136,38 @@ def _at_most(size: int, blocks: Blocks) -> Blocks:
 
 def _last_end(data: bytes, separator: str) -> int:
     """The offset just past the last whole record, or 0."""
-    if not separator or b'"' not in data:
-        return data.rfind(b"\n") + 1
-    ends, _ = record_ends(data, separator)
-    return int(ends[-1]) + 1 if len(ends) else 0
+    end = data.rfind(b"\n")
+    if separator and b'"' in data:
+        is_within = _within_quotes(data, separator)
+        while end >= 0 and is_within[end]:
+            end = data.rfind(b"\n", 0, end)
+    return end + 1
 
 
-def record_ends(data: bytes, separator: str) -> tuple[Codes, Codes]:
-    """The offsets of the line feeds that lie outside quotes, and which of the lines they end."""
+def _within_quotes(data: bytes, separator: str) -> Bools:
+    """Which bytes lie within a quoted cell."""
     text = np.frombuffer(data, np.uint8)
-    ends = np.flatnonzero(text == _NEWLINE)
-    if b'"' not in data:
-        return ends, np.arange(len(ends))
-    quotes = np.flatnonzero(text == _QUOTE)
-    before = text[quotes[::2][quotes[::2] > 0] - 1]
-    if not ((before == ord(separator)) | (before == _NEWLINE) | (before == _QUOTE)).all():
+    is_quote = text == _QUOTE
+    is_within = _running_parity(is_quote)
+    starts_cell = is_quote | (text == ord(separator)) | (text == _NEWLINE)
+    if ((is_quote & is_within)[1:] & ~starts_cell[:-1]).any():
         # A quote within a cell, as in 5" disk, opens nothing, so counting them will not do.
-        quoted = _quoted_cells(data, separator)
-        quotes = np.array([offset for each in quoted for offset in (each.start(), each.start(1))], np.intp)
-    outside = np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)
-    return ends[outside], outside
+        is_within[:] = False
+        for cell in _quoted_cells(data, separator):
+            is_within[cell.start() : cell.end()] = True
+    return is_within
+
+
+def _running_parity(flags: Bools) -> Bools:
+    """`np.logical_xor.accumulate`, but eight flags at a time. Multiplying a word by 1, 1, ... sums up its bytes."""
+    sums = np.append(flags, np.zeros(-len(flags) % 8, bool)).view("<u8") * _ONES
+    sums[1:] ^= np.bitwise_xor.accumulate(sums[:-1] >> np.uint64(56)) * _ONES
+    return (sums & _ONES).view(bool)[: len(flags)]
 
 
 def _quoted_cells(data: bytes, separator: str) -> Iterator[re.Match[bytes]]:
-    """A match for each quoted cell. Its group is the closing quote, which is optional so that nothing backtracks."""
-    return re.finditer(rb'"(?<![^%b\n]")[^"]*(?:""[^"]*)*("?)' % separator.encode(), data)
+    """A match for each quoted cell. The closing quote is optional, so that nothing backtracks."""
+    return re.finditer(rb'"(?<![^%b\n]")[^"]*(?:""[^"]*)*"?' % separator.encode(), data)
 
 
 def _refuse_stray_quote(layout: Layout, record: bytes, line: int) -> None:
@@ -92,76 +186,57 @@ def _refuse_stray_quote(layout: Layout, record: bytes, line: int) -> None:
             raise InputError("cases", message, _QUOTE_REMEDY)
 
 
-def tidy(layout: Layout, chunk: Chunk) -> tuple[bytes, Codes, int]:
-    """Drops blank records. Returns the rest, the line on which each starts, and how many rows had only empty cells."""
-    data, separator, width = chunk.data, layout.separator, len(layout.columns)
-    ends, last_lines = record_ends(data, separator)
-    starts = np.concatenate([[0], ends + 1])[:-1]
-    lines = np.concatenate([[0], last_lines + 1])[:-1] + chunk.line
-    for record in np.flatnonzero(last_lines + chunk.line > lines).tolist():
+def split(layout: Layout, data: bytes, first_line: int) -> tuple[Grid, Codes, Codes, int]:
+    """Finds the cells of some records, and drops those records that are empty or are comments.
+
+    Returns the rest; the line on which each starts; the lines of the empty ones; and how many of those dropped
+    could have been meant as cases.
+    """
+    separator, width, text = layout.separator, len(layout.columns), np.frombuffer(data, np.uint8)
+    is_newline = text == _NEWLINE
+    is_end = is_newline | (text == ord(separator))
+    if b'"' in data:
+        is_end &= ~_within_quotes(data, separator)
+    marks, ends = np.flatnonzero(is_end), np.flatnonzero(is_end & is_newline)  # of the cells, and of the records
+    starts = np.append(0, ends + 1)[:-1]
+    lines, last_lines = first_line + np.searchsorted(np.flatnonzero(is_newline), [starts, ends])
+    for record in np.flatnonzero(last_lines > lines).tolist():
         _refuse_stray_quote(layout, data[starts[record] : ends[record]], int(lines[record]))
+
     filler = f"{separator} \t\n".encode()
-    is_filler = np.zeros(256, bool)
-    is_filler[list(filler)] = True
-    text = np.frombuffer(data, np.uint8)
-    suspects = np.flatnonzero(is_filler[text[starts]] & is_filler[text[ends - 1]])
+    suspects = np.flatnonzero(np.isin(text[starts], list(filler)) & np.isin(text[ends - 1], list(filler)))
     spans = zip(suspects.tolist(), starts[suspects].tolist(), ends[suspects].tolist(), strict=True)
-    empty = [(index, start, end) for index, start, end in spans if not data[start:end].strip(filler)]
-    if not empty:
-        return data, lines, 0
-    indices, cuts, resumptions = zip(*empty, strict=True)
-    kept = b"".join(data[a + 1 : b] for a, b in zip((-1, *resumptions), (*cuts, len(data)), strict=True))
-    rows = sum(width == 1 or separator.encode() in data[start:end] for _, start, end in empty)
-    return kept, np.delete(lines, indices), rows
+    empty = [record for record, start, end in spans if not data[start:end].strip(filler)]
+    widths = np.diff(np.searchsorted(marks, ends), prepend=-1)
+    if not empty and (widths == width).all():
+        edges = np.empty((width + 1, len(ends)), np.int32)
+        edges[0], edges[1:] = starts - 1, marks.reshape(-1, width).T
+        return Grid(data, edges), lines, lines[:0], 0
+
+    records = [data[start : end + 1] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    for record in empty:
+        records[record] = b""
+    for record in np.setdiff1d(np.flatnonzero(widths != width), empty).tolist():
+        records[record] = _mended(layout, records[record][:-1].decode(), int(lines[record])).encode()
+    kept = lines[[bool(record) for record in records]]
+    blank_lines = np.count_nonzero(widths[empty] == 1) if width > 1 else 0
+    return split(layout, b"".join(records), first_line)[0], kept, lines[empty], len(lines) - len(kept) - blank_lines
 
 
-def read_cells(layout: Layout, data: bytes, indices: Sequence[int]) -> list[Cells] | None:
-    """Parses the columns at some indices with Arrow. Returns None unless every record has the header's width."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow_csv
-
-    if not data:
-        return [Cells(np.zeros(0, np.int32), []) for _ in indices]
-    wanted = [str(index) for index in indices or [0]]
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(data),
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(len(layout.columns))))
-            ),
-            arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.dictionary(pa.int32(), pa.string())),
-                include_columns=wanted,
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    coded = [column.chunk(0) for column in table.columns[: len(indices)]]
-    return [Cells(np.asarray(np.from_dlpack(each.indices), np.int32), each.dictionary.to_pylist()) for each in coded]
-
-
-def mend(layout: Layout, data: bytes, lines: Codes) -> tuple[bytes, Codes]:
-    """Drops comments and spare separators, and returns the records with their lines. A ragged row is refused."""
-    separator, names = layout.separator, layout.columns
-    ends = record_ends(data, separator)[0].tolist()
-    least = max(index for index, column in enumerate(names) if column) + 1
-    mended, kept = io.StringIO(), []
-    writer = csv.writer(mended, delimiter=separator, lineterminator="\n")
+def _mended(layout: Layout, record: str, line: int) -> str:
+    """A record of the wrong width without its spare separators, or nothing for a comment. A ragged row is refused."""
+    separator, width = layout.separator, len(layout.columns)
     csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.CASE_BYTES))
-    for line, start, end in zip(lines.tolist(), [-1, *ends], ends, strict=False):
-        record = data[start + 1 : end].decode()
-        for padded in (False, True):
-            cells = next(csv.reader([record], delimiter=separator, skipinitialspace=padded))
-            if len(cells) >= least and not "".join(cells[len(names) :]).strip():
-                writer.writerow((cells + [""] * len(names))[: len(names)])
-                kept.append(line)
-                break
-        else:
-            if not _is_comment(record, separator):
-                raise _ragged(layout.place(line), len(cells), len(names), separator)
-    return mended.getvalue().encode(), np.array(kept, np.intp)
+    for is_padded in (False, True):
+        cells = next(csv.reader([record], delimiter=separator, skipinitialspace=is_padded))
+        if not any(layout.columns[len(cells) :]) and not "".join(cells[width:]).strip():
+            cells = (cells + [""] * width)[:width]
+            if not "".join(cells).strip(f"{separator} \t"):  # it had quotes, so it is a case
+                return separator.join(['""'] * width) + "\n"
+            return separator.join([quoted(cell, separator) for cell in cells]) + "\n"
+    if _is_comment(record, separator):
+        return ""
+    raise _ragged(layout.place(line), len(cells), width, separator)
 
 
 def _is_comment(record: str, separator: str) -> bool:

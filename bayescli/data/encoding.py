@@ -83,13 +83,10 @@ class Encoder:
             self.numeric.append(self._weight)
 
     def parse(self, chunk: Chunk, others: Sequence[int] = ()) -> Records:
-        """The cells of the columns that `encode` needs, and of any others."""
-        wanted = [index for index in (*self.columns.values(), *self._counts) if index not in self._doubles]
-        if self._weight is not None:
-            wanted.append(self._weight)
-        if self.layout.kind in ("delimited", "workbook"):
-            wanted.append(0)  # which would hold the label of a row of totals
-        return parse(self.layout, chunk, [*wanted, *others])
+        """A chunk's records, with the columns that `encode` needs and any others already parsed."""
+        records = parse(self.layout, chunk)
+        records.read([*(index for index in self.columns.values() if index not in self._doubles), *others])
+        return records
 
     def encode(self, chunk: Chunk, records: Records | None = None) -> Encoded:
         """A chunk's cases as states and numbers. `records` is from `parse`, for a caller that has them already."""
@@ -98,35 +95,30 @@ class Encoder:
         values: dict[int, Array] = {}
         unknown: list[Unknown] = []
         for variable, column in self.columns.items():
-            domain = self.variables[variable].domain
-            if column in self._doubles:
-                from bayescli.data.arrow import doubles
-
-                numbers = doubles(records.data.column(column))
-                values[variable] = np.where(np.isinf(numbers), np.nan, numbers)
-                wrong = np.flatnonzero(np.isinf(numbers))
-                if isinstance(domain, Binned):
-                    values[variable] = _bins(domain, values[variable])
-                    wrong = np.flatnonzero((values[variable] == UNOBSERVED) & ~np.isnan(numbers))
-                unknown += [Unknown(int(lines[case]), variable, str(numbers[case])) for case in wrong]
-                continue
-            cells = records.columns[column]
-            if self.variables[variable].continuous:
-                values[variable], wrong = read_numbers(cells, lines, self.layout, chunk.decimal_mark)
-            elif isinstance(domain, Binned):
-                numbers, words = read_numbers(cells, lines, self.layout, chunk.decimal_mark)
-                values[variable] = codes = _bins(domain, numbers)
-                outside = np.flatnonzero((codes == UNOBSERVED) & ~np.isnan(numbers))
-                used, kinds = np.unique(cells.codes[words], return_inverse=True)
-                names = Cells(kinds, [cells.texts[code] for code in used.tolist()])
-                codes[words], wrong = _states(names, self.variables[variable], self.layout)
-                wrong = np.concatenate([outside, words[wrong]])
-            else:
-                values[variable], wrong = _states(cells, self.variables[variable], self.layout)
-            unknown += [Unknown(int(lines[case]), variable, cells.text(case)) for case in wrong.tolist()]
+            values[variable], wrong = self._values(self.variables[variable], records, column, chunk.decimal_mark)
+            unknown += [Unknown(int(lines[case]), variable, records.column(column).text(case)) for case in wrong]
         if totals := {each.line: each for each in self._totals(records, values)}:
             unknown = [*totals.values(), *(each for each in unknown if each.line not in totals)]
         return Encoded(values, self._weights(records, chunk.decimal_mark), lines, sorted(unknown), records.skipped)
+
+    def _values(self, variable: Variable, records: Records, column: int, mark: str) -> tuple[Array, Codes]:
+        """A column as a variable's states or numbers, and the cases that hold something else."""
+        if not _takes_numbers(variable):
+            return _states(records.column(column), variable, self.layout)
+        if column in self._doubles:
+            from bayescli.data.arrow import doubles
+
+            numbers, words = doubles(records.data, column)
+        else:
+            numbers, words = read_numbers(records.column(column), records.lines, self.layout, mark)
+        if not isinstance(variable.domain, Binned):
+            return numbers, words
+        codes = _bins(variable.domain, numbers)
+        wrong = np.flatnonzero((codes == UNOBSERVED) & ~np.isnan(numbers))
+        if len(words):  # which may be the names of bins
+            codes[words], unnamed = _states(records.column(column).pick(words), variable, self.layout)
+            wrong = np.append(wrong, words[unnamed])
+        return codes, wrong
 
     def without_unknown_states(self, encoded: Encoded) -> Encoded:
         """The same cases, in which a state that a variable lacks is a blank and no fault."""
@@ -140,8 +132,10 @@ class Encoder:
 
     def _totals(self, records: Records, values: dict[int, Array]) -> Iterator[Unknown]:
         """Rows that start with a word such as Total, and in which no variable has a state."""
-        first = records.columns.get(0)
-        if first is None or "total" not in "".join(first.texts).lower():
+        if self.layout.kind not in ("delimited", "workbook"):
+            return
+        first = records.column(0)
+        if "total" not in "".join(first.texts).lower():
             return
         discrete = [column for variable, column in values.items() if not self.variables[variable].continuous]
         for case in first.where(is_total).tolist():
@@ -152,14 +146,14 @@ class Encoder:
         """How many cases each row stands for: the weight column, or else 1."""
         layout = self.layout
         for index in self._counts:
-            if not np.isnan(loose_numbers(records.columns[index], layout)[0]).all():
+            if not np.isnan(loose_numbers(records.column(index), layout)[0]).all():
                 name = layout.columns[index]
                 message = f"the column `{name}` of {layout.name} looks like counts, but each row would count once"
                 remedy = f"add --weight {name} if it says how many cases a row stands for, or else --ignore {name}"
                 raise InputError("cases", message, remedy)
         if self._weight is None:
             return np.ones(len(records.lines))
-        cells = records.columns[self._weight]
+        cells = records.column(self._weight)
         weights, _ = read_numbers(cells, records.lines, layout, mark)
         for case in np.flatnonzero(~((weights >= 0) & (weights <= 1e15))).tolist():
             text = cells.text(case).strip()
@@ -256,7 +250,11 @@ def _bins(domain: Binned, numbers: Floats) -> Array:
 
 def _states(cells: Cells, variable: Variable, layout: Layout) -> tuple[Codes, Codes]:
     """A column as the indices of states, and the cases that hold something else."""
-    table = [_state(variable, text, layout) for text in cells.texts]
+    # Nearly every cell spells a state exactly, which settles it unless it could be a blank or have an apostrophe.
+    exact = {} if layout.options.na else variable.domain.names.exact
+    table = [
+        exact[text] if text in exact and text[0] != "'" else _state(variable, text, layout) for text in cells.texts
+    ]
     kind = np.int8 if len(variable.states) < 128 else np.int32
     codes: Array = np.array(table, kind).take(cells.codes)
     wrong = np.flatnonzero(codes == _UNKNOWN) if _UNKNOWN in table else np.zeros(0, np.intp)

@@ -27,6 +27,7 @@ class Header(NamedTuple):
     line: int  # its last
     separator: str = ""
     end: int = 0  # the offset of the text after it
+    titles: int = 0  # the rows above it that hold anything
 
     @property
     def wide(self) -> bool:
@@ -46,8 +47,8 @@ def column_name(cell: str, known: Names) -> str:
     return next((form for form in forms if known.find(form) is not None), forms[2])
 
 
-def choose_header(rows: Iterable[Header], name: str, known: Names) -> tuple[Header, int]:
-    """The first row that names a known column, and the number of rows above it.
+def choose_header(rows: Iterable[Header], name: str, known: Names) -> Header:
+    """The first row that names a known column.
 
     Only a comment or a lone cell gives way to a better row after it, so a case never displaces a header.
     Where no names are known, the header is the first row of several cells, or else the first of all.
@@ -74,7 +75,7 @@ def choose_header(rows: Iterable[Header], name: str, known: Names) -> tuple[Head
     above = seen[: seen.index(best)]
     if above and _heads(above[-1], best):
         raise no_known_column(name, above[-1].names, known)
-    return best, len(above)
+    return best._replace(titles=len(above))
 
 
 def _heads(upper: Header, lower: Header) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 from bayescli.errors import InputError, suggest
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     separator: str = ""  # of delimited text
     titles: int = 0  # the lines above the header that hold anything
     schema: Any = None  # of Arrow data
-    numbers: Sequence[int] = ()  # the columns of a workbook that hold nothing but numbers
+    typed: Collection[int] = ()  # the columns that Arrow holds as numbers or truths, or a workbook as numbers
 
     def place(self, line: int) -> str:
         return f"{self.name}:{line}" if self.kind in ("delimited", "json") else f"{self.name}: row {line}"

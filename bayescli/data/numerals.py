@@ -100,9 +100,8 @@ def with_decimal_mark(layout: Layout, chunks: Iterable[Chunk], numeric: Collecti
 
 def _clues(layout: Layout, chunk: Chunk, numeric: Collection[int]) -> Iterator[_Clue]:
     """In each column, the first ambiguous number and the first that shows a mark."""
-    records = parse(layout, chunk, numeric)
-    blanks = layout.blanks
-    for column, cells in records.columns.items():
+    records, blanks = parse(layout, chunk), layout.blanks
+    for column, cells in zip(numeric, records.read(numeric), strict=True):
         if not _has_marks(cells.texts):
             continue
         ambiguous = False

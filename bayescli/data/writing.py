@@ -13,6 +13,7 @@ import numpy as np
 
 from bayescli.arrays import Array, Bools, Codes, Floats
 from bayescli.data.columns import Cells, Column, Results, States, TypedCell
+from bayescli.data.delimited import Grid
 from bayescli.model.variables import Variable, state_values
 from bayescli.numeric import format_number
 from bayescli.spreadsheet import as_text, json_string, quoted
@@ -66,8 +67,7 @@ def filled_column(
     """A column with the states or numbers in `values` where `is_filled`, spelt as its other cells are."""
     layout, cells = records.layout, records.column(index)
     own = str(layout.schema.field(index).type) if layout.schema else ""
-    is_typed = index in layout.numbers or any(isinstance(text, TypedCell) for text in cells.texts)
-    is_typed |= own.startswith(("bool", "int", "uint", "float", "double"))
+    is_typed = index in layout.typed or any(isinstance(text, TypedCell) for text in cells.texts)
     codes, kind = cells.codes.astype(np.intp), ""
     if variable.continuous:
         codes[is_filled] = len(cells.texts) + np.arange(is_filled.sum())
@@ -96,14 +96,15 @@ def record_batch(table: CaseTable) -> pa.RecordBatch:
 
     records = table.records
     if records and records.layout.kind == "arrow":
-        batch, schema = records.data, records.layout.schema
+        batch: pa.RecordBatch = records.data
+        schema = records.layout.schema
         for index, (cells, kind) in table.filled.items():
             batch, schema = arrow.with_column(batch, schema, index, cells, kind)
         return arrow.joined(batch, schema, arrow.record_batch(table.names, table.columns))
     columns = table.all_columns()
     for index, column in enumerate(columns):
         is_text = index in table.filled and table.filled[index].kind == "string"
-        if records and index in records.layout.numbers and isinstance(column, Cells) and not is_text:
+        if records and index in records.layout.typed and isinstance(column, Cells) and not is_text:
             columns[index] = np.array([float(text or "nan") for text in column.texts]).take(column.codes)
     return arrow.record_batch(table.all_names(), columns)
 
@@ -131,9 +132,10 @@ def _delimited(separator: str, table: CaseTable) -> bytes:
     """CSV or TSV. Cells that came from delimited text go out as they came; other text is kept from being a formula."""
     records, columns = table.records, table.columns
     formatted: list[_Formatted] = []
-    if records and records.layout.separator == separator and b'"' not in records.data and not table.filled:
+    grid = records.data if records and records.layout.separator == separator else None
+    if isinstance(grid, Grid) and b'"' not in grid.text and not table.filled:
         # The lines that were read are already as they should be written.
-        formatted.append((None, records.data.decode().replace("\n", separator + "\r").split("\r")[:-1]))
+        formatted.append((None, grid.text.decode().replace("\n", separator + "\r").split("\r")[:-1]))
     else:
         columns = table.all_columns()
     is_verbatim = records is None or records.layout.kind == "delimited"
@@ -194,9 +196,9 @@ def _format(column: Column, start: str, end: str, blank: str, escape: Callable[[
     # Unlike results, data keep every digit.
     if len(column) < _WORTH_ARROW:
         return _format_numbers(column, "%r", start, end, blank)
-    from bayescli.data.arrow import shortest_texts
+    from bayescli.data.arrow import delimited_numbers
 
-    return None, [f"{start}{text or blank}{end}" for text in shortest_texts(column)]
+    return None, [f"{start}{text or blank}{end}" for text in delimited_numbers([column], ",")]
 
 
 def _format_numbers(numbers: Floats, style: str, start: str, end: str, blank: str) -> _Formatted:

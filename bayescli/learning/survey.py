@@ -157,8 +157,7 @@ def survey_columns(dataset: Dataset, indices: list[int], resources: Resources) -
 
 
 def _survey_chunk(layout: Layout, indices: list[int], chunk: Chunk) -> list[Survey]:
-    columns = parse(layout, chunk, indices).columns
-    return [_survey_cells(columns[index], layout) for index in indices]
+    return [_survey_cells(cells, layout) for cells in parse(layout, chunk).read(indices)]
 
 
 def _survey_cells(cells: Cells, layout: Layout) -> Survey:

@@ -1,0 +1,46 @@
+"""Reads a sheet of a workbook into memory, as rows of cells."""
+
+from collections.abc import Sequence
+from typing import IO
+
+import python_calamine as calamine
+
+from bayescli.data.columns import TypedCell, cell_text
+from bayescli.data.header import Header, as_header, choose_header
+from bayescli.errors import InputError, suggest
+from bayescli.model.variables import Names
+
+
+def read_sheet(file: IO[bytes], name: str, sheet: str | None, known: Names) -> tuple[Header, list[list[str]]]:
+    """The header of the sheet with that name, or else of the first that is not hidden; and the rows below it."""
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        shown = [each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible]
+        sheet = sheet or next(iter(shown or book.sheet_names), "")
+        if (index := Names(book.sheet_names).find(sheet)) is None:
+            raise InputError("cases", f"{name} has no sheet `{sheet}`", suggest(sheet, book.sheet_names, "sheets"))
+        found = book.get_sheet_by_index(index, load_merged_cells=True)
+        values = found.to_python(skip_empty_area=False, preserve_errors=True)  # so #DIV/0! is text, as it is in CSV
+    except calamine.CalamineError as error:
+        message = f"{name} is an archive, or a workbook that cannot be read: {error}"
+        raise InputError("file", message, "save the cases as .xlsx with no password, or as CSV") from None
+    margin = next((index for index, column in enumerate(zip(*values, strict=True)) if set(column) != {""}), 0)
+    rows = [[cell_text(value) for value in row[margin:]] for row in values]
+    filled = (as_header(row, known, line) for line, row in enumerate(rows, 1) if "".join(row).strip())
+    header = choose_header(filled, name, known)
+    # Each cell of a merged block has the block's value. Titles stay in one cell.
+    for (top, left), (bottom, right) in found.merged_cell_ranges or ():
+        if header.line <= top < len(rows) and margin <= left < len(values[0]):
+            block = slice(left - margin, right - margin + 1)
+            for row in rows[top : bottom + 1]:
+                row[block] = [rows[top][block.start]] * len(row[block])
+    return header, rows[header.line :]
+
+
+def number_columns(rows: Sequence[Sequence[str]]) -> list[int]:
+    """The indices of the columns in which every cell is a number or is empty."""
+
+    def fits(text: str) -> bool:
+        return not text or (isinstance(text, TypedCell) and text[-1].isdigit())
+
+    return [index for index, column in enumerate(zip(*rows, strict=True)) if all(map(fits, column))]
