@@ -245,14 +245,15 @@ def fit_options(
 ) -> FitOptions:
     from bayescli.learning.estimator import FitOptions
 
-    require_whole(0, seed=seed, rounds=rounds)
+    require_whole(0, seed=seed)
+    require_whole(1, rounds=rounds)
+    for name, value in ("prior", prior), ("tolerance", tolerance), ("experience", experience):
+        if value is not None and not 0 <= value <= 1e15:  # NaN fails this too
+            raise InputError("usage", f"the {name} cannot be {value:g}", "write a number from 0 up, such as 0.5")
     if prior is not None and experience is not None:
         raise InputError("usage", "--experience takes the place of --prior", "leave out one of them")
-    prior = 1.0 if prior is None else prior
-    if over is None:
-        return FitOptions(prior, None, rounds, tolerance, seed or 0, experience)
-    text = names_text(over)
     try:
-        return FitOptions(prior, [word.text for word in parse_names(text)], rounds, tolerance, seed or 0, experience)
+        names = None if over is None else [word.text for word in parse_names(names_text(over))]
     except BayesError as error:
-        raise error.within(Source(text)) from None
+        raise error.within(Source(names_text(over or ""))) from None
+    return FitOptions(1.0 if prior is None else prior, names, rounds, tolerance, seed or 0, experience)

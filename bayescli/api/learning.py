@@ -32,8 +32,8 @@ Bins = int | Mapping[str, Iterable[float]] | str | Sequence[str]
 
 def learn(
     cases: CaseSource,
-    *,
     target: str | None = None,
+    *,
     over: VariableNames | None = None,
     bins: Bins | None = None,
     require: Arcs = (),
@@ -42,7 +42,7 @@ def learn(
     max_parents: int | None = None,
     score: Literal["bic", "bdeu"] = "bic",
     bootstrap: int = 0,
-    prior: float = 1.0,
+    prior: float | None = None,
     seed: int | None = None,
     weight: str | None = None,
     memory: int | str | None = None,

@@ -61,7 +61,7 @@ def _equal_cells(words: Array, starts: Codes, lengths: Codes) -> tuple[Codes, Co
     A cell that differs from the one that holds its slot, or is very long, is a group by itself.
     """
     offsets = range(0, min(lengths.max(initial=1), _LONGEST_HASHED), 8)
-    keys = [words[offset:][starts] & _LOW_BYTES.take(lengths - offset, mode="clip") for offset in offsets]
+    keys: list[Array] = [words[offset:][starts] & _LOW_BYTES.take(lengths - offset, mode="clip") for offset in offsets]
     hashes = keys[0] * _GOLDEN
     for key in keys[1:]:
         hashes = (hashes ^ key) * _GOLDEN
@@ -86,7 +86,7 @@ def _texts(data: bytes, starts: Codes, ends: Codes) -> list[str]:
     bounds = lengths.cumsum()
     gathered = np.frombuffer(data, np.uint8).take(np.arange(lengths.sum()) + (ends + 1 - bounds).repeat(lengths))
     gathered[bounds - 1] = ord("\r")  # which the decoder has taken out of the text
-    return gathered.tobytes().decode().split("\r")[:-1]
+    return str(gathered.data, "utf-8").split("\r")[:-1]
 
 
 def _unquoted(codes: Codes, texts: list[str]) -> Cells:
@@ -162,7 +162,7 @@ def _running_parity(flags: Bools) -> Bools:
     """`np.logical_xor.accumulate`, but eight flags at a time. Multiplying a word by 1, 1, ... sums up its bytes."""
     sums = np.append(flags, np.zeros(-len(flags) % 8, bool)).view("<u8") * _ONES
     sums[1:] ^= np.bitwise_xor.accumulate(sums[:-1] >> np.uint64(56)) * _ONES
-    return (sums & _ONES).view(bool)[: len(flags)]
+    return np.asarray(sums & _ONES).view(bool)[: len(flags)]
 
 
 def _quoted_cells(data: bytes, separator: str) -> Iterator[re.Match[bytes]]:
@@ -219,7 +219,7 @@ def split(layout: Layout, data: bytes, first_line: int) -> tuple[Grid, Codes, Co
     for record in np.setdiff1d(np.flatnonzero(widths != width), empty).tolist():
         records[record] = _mended(layout, records[record][:-1].decode(), int(lines[record])).encode()
     kept = lines[[bool(record) for record in records]]
-    blank_lines = np.count_nonzero(widths[empty] == 1) if width > 1 else 0
+    blank_lines = int((widths[empty] == 1).sum()) if width > 1 else 0
     return split(layout, b"".join(records), first_line)[0], kept, lines[empty], len(lines) - len(kept) - blank_lines
 
 

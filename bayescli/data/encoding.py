@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
@@ -82,10 +82,10 @@ class Encoder:
         if self._weight is not None:
             self.numeric.append(self._weight)
 
-    def parse(self, chunk: Chunk, others: Sequence[int] = ()) -> Records:
-        """A chunk's records, with the columns that `encode` needs and any others already parsed."""
+    def parse(self, chunk: Chunk) -> Records:
+        """A chunk's records, with the columns that `encode` needs already parsed."""
         records = parse(self.layout, chunk)
-        records.read([*(index for index in self.columns.values() if index not in self._doubles), *others])
+        records.read(index for index in self.columns.values() if index not in self._doubles)
         return records
 
     def encode(self, chunk: Chunk, records: Records | None = None) -> Encoded:

@@ -81,7 +81,3 @@ def blank_records(layout: Layout, count: int, column: int | None, texts: Sequenc
         return Records(layout, blank_batch(layout.schema, count, column, texts), np.zeros(count, np.intp), {})
     rows = [[text if index == column else "" for index in range(len(layout.columns))] for text in texts]
     return Records(layout, rows, np.zeros(count, np.intp), {})
-
-
-def empty_lines(chunk: Chunk, records: Records) -> Codes:
-    return records.empty

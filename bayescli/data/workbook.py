@@ -24,8 +24,9 @@ def read_sheet(file: IO[bytes], name: str, sheet: str | None, known: Names) -> t
     except calamine.CalamineError as error:
         message = f"{name} is an archive, or a workbook that cannot be read: {error}"
         raise InputError("file", message, "save the cases as .xlsx with no password, or as CSV") from None
-    margin = next((index for index, column in enumerate(zip(*values, strict=True)) if set(column) != {""}), 0)
-    rows = [[cell_text(value) for value in row[margin:]] for row in values]
+    rows = [list(map(cell_text, row)) for row in values]
+    margin = next((index for index, column in enumerate(zip(*rows, strict=True)) if any(column)), 0)
+    rows = [row[margin:] for row in rows]
     filled = (as_header(row, known, line) for line, row in enumerate(rows, 1) if "".join(row).strip())
     header = choose_header(filled, name, known)
     # Each cell of a merged block has the block's value. Titles stay in one cell.

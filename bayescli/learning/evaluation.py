@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
-from math import inf, log
+from math import inf
 
 import numpy as np
 
@@ -132,11 +132,6 @@ def score(network: Network, cases: Cases, target: int | None, memory: int | None
         confusion={divmod(pair, len(states)): count for pair, count in counts},
         forecasts=Forecasts().plus(Forecasts(log_odds, weights * (truths == event), weights * (truths != event))),
     )
-
-
-def bic(log_likelihood: float, parameters: int, cases: float) -> float:
-    """Schwarz's criterion, on the scale of the log-likelihood, so that higher is better."""
-    return log_likelihood - parameters * log(cases) / 2
 
 
 def cross_validate(

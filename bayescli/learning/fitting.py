@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
 from math import prod
 from typing import Any
 
@@ -11,30 +12,33 @@ import numpy as np
 
 from bayescli import graph, limits
 from bayescli.arrays import Bools
-from bayescli.data.dataset import DEFAULT_OPTIONS, Dataset, open_dataset
-from bayescli.data.encoding import Encoder
+from bayescli.data.dataset import Dataset, open_dataset
 from bayescli.data.layout import ReadOptions
 from bayescli.engine.pool import Resources
-from bayescli.errors import Diagnostic, InputError, LimitError, listing
+from bayescli.errors import Diagnostic, InputError, LimitError, Source, listing
 from bayescli.formats.yaml_writer import retyped
-from bayescli.inference.batch import is_mixed
-from bayescli.learning.counting import Summary, summarise, summary_of
-from bayescli.learning.em import EStep, has_expected_counts, run_em
-from bayescli.learning.estimator import RULED_OUT, AnyEstimator, FitOptions, JointEstimator, Say, TableEstimator, silent
+from bayescli.learning.counting import Summary, summary_of
+from bayescli.learning.discrete import RULED_OUT, JointEstimator, TableEstimator
+from bayescli.learning.domains import stateless, with_states
+from bayescli.learning.em import EStep, run_em
+from bayescli.learning.estimator import AnyEstimator, FitOptions, Say, silent
 from bayescli.learning.gaussian import GaussianEstimator
 from bayescli.learning.logistic import LogisticEstimator
 from bayescli.learning.noisy import NoisyEstimator
+from bayescli.learning.reading import CaseReader
 from bayescli.learning.statistics import Cases
-from bayescli.learning.survey import opens_boolean, stateless, with_states
 from bayescli.model.cpds import STANDARD_NORMAL, Cpd, Linear, Logistic, NoisyMax, Outcome, Rows, Table
 from bayescli.model.events import assignment
 from bayescli.model.logic import cases
 from bayescli.model.network import AsTyped, Definition, Facts, Joint, Network, Partial, Structure
+from bayescli.model.variables import Variables
 from bayescli.tuples import NamedTuple
+from bayescli.validation.draft import Draft
 from bayescli.validation.typed import in_fractions
+from bayescli.validation.validator import validate
 
-CHUNK_BYTES = 2**22  # for the dataset: each chunk costs some work for every variable
 _MOST_NOTES = 8  # of one kind, that are given in full
+_MOST_WRITTEN_OUT = 2**13  # entries in the full table of a compact CPD, for EM
 
 
 class Fitted(NamedTuple):
@@ -74,7 +78,7 @@ class Estimation:
 
     def report(self, say: Say, with_methods: bool) -> None:
         """Warns of the rows that the cases could not settle. Where many variables have one kind of note, it sums up."""
-        kinds: dict[str, dict[int, Callable[[], str]]] = defaultdict(dict)
+        kinds: dict[str, dict[int, str]] = defaultdict(dict)
         for variable, (estimator, statistics, kept) in sorted(self._fitted.items()):
             if with_methods and estimator.method:
                 say(f"`{estimator.name}`: fitted {estimator.method}")
@@ -86,7 +90,7 @@ class Estimation:
             variables = list(notes)
             shown = len(notes) if len(notes) <= _MOST_NOTES else 1
             for variable in variables[:shown]:
-                say(notes[variable](), warning=True)
+                say(notes[variable], warning=True)
             if rest := variables[shown:]:
                 say(f"{len(rest):,} more variables have {kind}: {self.network.variables.listed(rest)}", warning=True)
 
@@ -94,25 +98,18 @@ class Estimation:
         """Each fitted variable's rows, as fractions where they are ratios of counts; None for a row that is kept."""
         changes = {}
         for variable, (estimator, statistics, kept) in self._fitted.items():
-            ratios = estimator.exact_rows(statistics) if variable in self._counted else None
-            rows = ratios or self.network.cpds[variable].rows
+            cpd = self.network.cpds[variable]
+            rows = estimator.exact_rows(statistics, cpd, kept) if variable in self._counted else cpd.rows
             changes[variable] = [None if keep else row for row, keep in zip(rows, kept.tolist(), strict=True)]
         return changes
 
 
 def fit(
-    given: Definition,
-    cases: object,
-    options: FitOptions,
-    reading: ReadOptions = DEFAULT_OPTIONS,
-    resources: Resources = Resources(),
-    say: Say = silent,
+    given: Definition, cases: object, options: FitOptions, reading: ReadOptions, resources: Resources, say: Say
 ) -> Fitted:
     """Maximum a posteriori estimation: the given network, with its CPDs fitted to the cases at a path or in a frame."""
-    with open_dataset(cases, reading, given.variables.names.exact, CHUNK_BYTES, bool(stateless(given))) as dataset:
-        if not opens_boolean(given, dataset):  # which saves most Boolean files a whole pass
-            given = with_states(given, dataset, resources, say)
-        return fit_dataset(given, dataset, options, resources, say)
+    with open_dataset(cases, reading, given.variables.names.exact, reread=bool(stateless(given))) as dataset:
+        return fit_dataset(with_states(given, dataset, resources, say, guess=True), dataset, options, resources, say)
 
 
 def fit_dataset(given: Definition, dataset: Dataset, options: FitOptions, resources: Resources, say: Say) -> Fitted:
@@ -120,25 +117,24 @@ def fit_dataset(given: Definition, dataset: Dataset, options: FitOptions, resour
     network, is_given = with_forms(given), not isinstance(given, Structure)
     tables = given.tables if isinstance(given, Partial) else {}
     wanted = wanted_variables(given, options.over)
-    estimators = [
-        estimator_for(network, v, options.prior, is_given or v in tables) for v in range(len(network.variables))
-    ]
+    everything = range(len(network.variables))
+    estimators = [estimator_for(network, v, options.prior, is_given or v in tables) for v in everything]
     if options.experience is not None:
         give_experience([estimators[variable] for variable in wanted], options.experience)
-    encoder = Encoder(dataset.layout, network.variables, weighted=True)
-    say(encoder.note())
-    summary = summarise(dataset, encoder, estimators, resources)
-    if summary.left_out.cases and (wider := with_states(given, dataset, resources, say)) is not given:
+    reader = CaseReader(dataset, network.variables, resources)
+    say(reader.encoder.note())
+    summary = reduce(Summary.joined, reader.map("Counting", partial(summary_of, estimators)))
+    if reader.tally.left_out and (wider := with_states(given, dataset, resources, say)) is not given:
         return fit_dataset(wider, dataset, options, resources, say)  # a column was Boolean only at its start
-    faults = summary.left_out.report(encoder, summary.cases, summary.weight, "a fit", say)
+    faults = reader.report("fit to", say)
     if not summary.observed.any():
-        raise InputError("cases", f"{dataset.layout.name} has no case to fit to", "put a row for each below the header")
+        raise reader.no_cases("fit to")
     estimation = _estimate(network, estimators, wanted, summary, options, resources, say)
     network = retyped(estimation.network, estimation.new_rows())
     report_losses(given, network, say)
     if given.exact:
         network = in_fractions(network.replace(exact=False))
-    return Fitted(network, summary.left_out.cases, faults)
+    return Fitted(network, reader.tally.left_out, faults)
 
 
 def report_losses(given: Definition, network: Definition, say: Say) -> None:
@@ -150,23 +146,18 @@ def report_losses(given: Definition, network: Definition, say: Say) -> None:
 
 
 def fit_cases(
-    given: Definition,
-    cases: Cases,
-    options: FitOptions,
-    resources: Resources = Resources(),
-    say: Say = silent,
-    with_text: bool = False,
+    given: Definition, cases: Cases, options: FitOptions, resources: Resources, as_text: bool = False
 ) -> Network:
     """Fits every CPD afresh to cases in memory. Of the given CPDs only the forms are used, and none of the numbers.
 
-    `with_text` is for a network that will be written: its ratios of counts are then written as fractions.
+    `as_text` is for a network that will be written: its ratios of counts are then written as fractions.
     """
     network = with_forms(given).replace(exact=False, typed=AsTyped())
     everything = range(len(network.variables))
     estimators = [estimator_for(network, variable, options.prior, False) for variable in everything]
     summary = summary_of(estimators, cases.pick(cases.weights > 0))
-    estimation = _estimate(network, estimators, everything, summary, options, resources, say)
-    return retyped(estimation.network, estimation.new_rows()) if with_text else estimation.network
+    estimation = _estimate(network, estimators, everything, summary, options, resources, silent)
+    return retyped(estimation.network, estimation.new_rows()) if as_text else estimation.network
 
 
 def _estimate(
@@ -188,8 +179,10 @@ def _estimate(
     estimation = Estimation(network)
     estimation.by_counting((estimators[variable], summary.complete[variable]) for variable in by_counting)
     if by_em:
-        e_step = EStep(estimators, {variable: estimators[variable] for variable in by_em}, summary, resources)
-        e_step.require_exact(estimation.network, relevant)
+        from bayescli.learning.expectation import e_step_on_cases  # which brings the whole engine
+
+        free = {variable: estimators[variable] for variable in by_em}
+        e_step = e_step_on_cases(estimation.network, estimators, free, relevant, summary, resources)
         latent = [variable for variable in sorted(relevant) if not summary.observed[variable]]
         estimation.by_em(e_step, latent, f"{summary.open_count:,} of the {summary.cases:,} cases", options, say)
     estimation.report(say, with_methods=True)
@@ -240,14 +233,23 @@ def _divide(network: Network, variables: Sequence[int], summary: Summary, say: S
             unsettled.update([variable, *children[variable]])
     by_counting, by_em = [], []
     for variable in variables:
+        entries = prod([network.variables.sizes[member] for member in (variable, *network.parents[variable])])
         if variable not in unsettled:
             by_counting.append(variable)
-        elif has_expected_counts(network, variable):
+        elif entries <= _MOST_WRITTEN_OUT or network.cpds[variable].is_tabular:  # a wider one runs as a chain
             by_em.append(variable)
         else:
             name = network.variables[variable].name
             say(f"`{name}`: kept as in the network, since it has too many parents to fit with blanks", warning=True)
     return by_counting, by_em
+
+
+def learned_structure(variables: Variables, parents: graph.Graph, name: str = "") -> Definition:
+    """A structure whose arcs come from data, and so are not causes."""
+    draft = Draft(Source(""))
+    draft.name, draft.variables, draft.causal = name, list(variables), False
+    draft.arcs = [(variables[each].name, variables[child].name) for child, own in enumerate(parents) for each in own]
+    return validate(draft)
 
 
 def with_forms(network: Definition) -> Network:
@@ -284,7 +286,8 @@ def _placeholder(network: Definition, variable: int) -> Cpd:
     """A CPD of the form that a variable's family calls for: a table, linear Gaussian or logistic."""
     sizes, child = network.variables.sizes, network.variables[variable]
     discrete = [parent for parent in network.parents[variable] if sizes[parent]]
-    count, mixed = prod([sizes[parent] for parent in discrete]), is_mixed(network, variable)
+    count = prod([sizes[parent] for parent in discrete])
+    mixed = child.continuous or len(discrete) < len(network.parents[variable])
     most = limits.GAUSSIAN_CASES if mixed else limits.TABLE_ENTRIES // sizes[variable]
     if count > most:
         message = f"the parents of `{child.name}` have {count:,} cases, and the limit for its rows is {most:,}"

@@ -100,19 +100,13 @@ class GaussianEstimator(Estimator[Moments]):
 
     def notes(self, statistics: Moments, cpd: Cpd, kept: Bools) -> Iterator[Note]:
         yield from super().notes(statistics, cpd, kept)
-        if not self.is_given and (scarce := kept & (statistics.weights >= UNSEEN)).any():
-            yield (
-                "rows with too few cases",
-                lambda: f"{self.where(scarce)} has too few cases to show a spread, so it takes that of all the cases",
-            )
+        if not self.is_given:
+            fate = "has too few cases to show a spread, so it takes that of all the cases"
+            yield from self.note(kept & (statistics.weights >= UNSEEN), "rows with too few cases", fate)
         floor = _variance_floor(statistics)
-        if (narrow := ~kept & np.array([row.variance < 1.001 * floor for row in _normals(cpd)])).any():
-            yield (
-                "rows with next to no spread",
-                lambda: (
-                    f"{self.where(narrow)} shows next to no spread in the cases, so its variance is at most {floor:.3g}"
-                ),
-            )
+        is_narrow = ~kept & np.array([row.variance < 1.001 * floor for row in _normals(cpd)])
+        fate = f"shows next to no spread in the cases, so its variance is at most {floor:.3g}"
+        yield from self.note(is_narrow, "rows with next to no spread", fate)
 
     def _least_squares(self, statistics: Moments, row: int, old: Linear) -> Normal:
         """The best line through a row's cases, and their variance about it: 0 where that is only rounding.

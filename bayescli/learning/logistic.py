@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import add
+from typing import cast
 
 import numpy as np
 
 from bayescli.arrays import Bools, Floats
 from bayescli.inference.densities import Columns, linear
-from bayescli.learning.estimator import Estimator, Note, frequencies, kept_distributions, weighted_logs
+from bayescli.learning.discrete import DiscreteEstimator, normalised, weighted_logs
+from bayescli.learning.estimator import Note
 from bayescli.learning.statistics import Cases, SpillBuffer, merged, moments, totals
 from bayescli.model.cpds import Cpd, Linear, Logistic, Outcome
 from bayescli.tuples import NamedTuple
@@ -47,7 +49,7 @@ class _Basis(NamedTuple):
         return -float(np.logaddexp(0, point[0]) + np.logaddexp(0, -point[0]) + self.precisions @ point**2 / 2)
 
 
-class LogisticEstimator(Estimator[SpillBuffer]):
+class LogisticEstimator(DiscreteEstimator[SpillBuffer]):
     """No sums are sufficient here, so the statistics are the cases. A row that is a plain distribution stays one."""
 
     method = "by logistic regression"
@@ -59,49 +61,48 @@ class LogisticEstimator(Estimator[SpillBuffer]):
     def row_weights(self, statistics: SpillBuffer) -> Floats:
         return np.asarray(self._counts(statistics).sum(axis=1))
 
-    def kept_rows(self, statistics: SpillBuffer, least: float = 0.0) -> Bools:
-        rows = np.array([(0.5, 0.5) if isinstance(row, Logistic) else row for row in self.cpd.rows])
-        counts = self._counts(statistics)
-        return kept_distributions(rows, counts.sum(axis=1), (counts * (rows == 0)).sum(axis=1), least)
+    def entries(self, cpd: Cpd) -> Floats:
+        """A logistic row has ones, so that it rules nothing out, and adds nothing to a sum of logarithms."""
+        return np.array([(1.0, 1.0) if isinstance(row, Logistic) else row for row in cpd.rows], float)
 
-    def best_rows(self, statistics: SpillBuffer, current: Cpd, kept: Bools) -> Sequence[Outcome]:
-        rows = frequencies(self._counts(statistics), self.prior)
-        for index, row in enumerate(current.rows):
-            if isinstance(row, Logistic):
-                cases = _in_row(statistics, index)
-                rows[index] = Logistic(self._newton(cases, self._basis(cases, index))) if cases else row
+    def ruled_out(self, statistics: SpillBuffer) -> Floats:
+        return np.asarray((self._counts(statistics) * (self.given == 0)).sum(axis=1))
+
+    def mode(self, statistics: SpillBuffer, current: Cpd, kept: Bools, pseudo_counts: Floats) -> Floats:
+        return normalised(self._counts(statistics) + pseudo_counts)
+
+    def best_rows(self, statistics: SpillBuffer, current: Cpd, kept: Bools) -> list[Outcome]:
+        rows = super().best_rows(statistics, current, kept)
+        for row, cases in self._curves(statistics):
+            rows[row] = Logistic(self._newton(cases, self._basis(cases, row))) if cases else current.rows[row]
         return rows
 
     def log_likelihood(self, statistics: SpillBuffer, cpd: Cpd) -> float:
-        total, counts = 0.0, self._counts(statistics)
-        for index, row in enumerate(cpd.rows):
-            if isinstance(row, Logistic):
-                total -= self._loss(_in_row(statistics, index), row.score)
-            else:
-                total += weighted_logs(counts[index], row)
-        return total
+        losses = (self._loss(cases, _score(cpd, row)) for row, cases in self._curves(statistics))
+        return weighted_logs(self._counts(statistics), self.entries(cpd)) - sum(losses)
 
-    def log_prior(self, statistics: SpillBuffer, cpd: Cpd, kept: Bools) -> float:
-        total = super().log_prior(statistics, cpd, kept)
-        for index, row in enumerate(cpd.rows):
-            if isinstance(row, Logistic) and not kept[index] and (cases := _in_row(statistics, index)):
-                basis = self._basis(cases, index)
-                total += self.prior * basis.log_prior(basis.point(row.score))
-        return total
+    def log_priors(self, statistics: SpillBuffer, cpds: Sequence[Cpd], kept: Bools) -> Floats:
+        logs = super().log_priors(statistics, cpds, kept)
+        for row, cases in self._curves(statistics):
+            if cases and not kept[row]:
+                basis = self._basis(cases, row)
+                logs += [self.prior * basis.log_prior(basis.point(_score(cpd, row))) for cpd in cpds]
+        return logs
 
     def notes(self, statistics: SpillBuffer, cpd: Cpd, kept: Bools) -> Iterator[Note]:
         yield from super().notes(statistics, cpd, kept)
-        steps = np.zeros(len(kept), bool)
-        for index, (row, weight) in enumerate(zip(cpd.rows, self.row_weights(statistics), strict=True)):
-            if isinstance(row, Logistic) and not self.prior:
-                steps[index] = self._loss(_in_row(statistics, index), row.score) < _SEPARATED * weight
-        if steps.any():
-            yield (
-                "curves as steep as a step",
-                lambda: (
-                    f"{self.where(steps)} follows from its parents in every case, so its curve is as steep as a step"
-                ),
-            )
+        if not self.prior:
+            is_step, weights = np.zeros(len(kept), bool), self.row_weights(statistics)
+            for row, cases in self._curves(statistics):
+                is_step[row] = self._loss(cases, _score(cpd, row)) < _SEPARATED * weights[row]
+            fate = "follows from its parents in every case, so its curve is as steep as a step"
+            yield from self.note(is_step, "curves as steep as a step", fate)
+
+    def _curves(self, statistics: SpillBuffer) -> Iterator[tuple[int, SpillBuffer]]:
+        """Each logistic row, with its cases."""
+        for row, outcome in enumerate(self.cpd.rows):
+            if isinstance(outcome, Logistic):
+                yield row, merged(cases.pick(cases.columns[_ROW] == row) for cases in statistics)
 
     def _counts(self, statistics: SpillBuffer) -> Floats:
         counts = np.zeros(2 * len(self.cpd.rows))
@@ -119,9 +120,7 @@ class LogisticEstimator(Estimator[SpillBuffer]):
 
     def _basis(self, cases: SpillBuffer, row: int) -> _Basis:
         """The principal components of a row's regressors, in which Newton's method is well conditioned."""
-        own = self.cpd.rows[row]
-        assert isinstance(own, Logistic)
-        parents = self.regressors(own.score)
+        parents = self.regressors(_score(self.cpd, row))
         if not parents:
             return _Basis(parents, np.zeros(0), np.zeros((0, 0)), np.zeros(1))
         found = reduce(add, (moments([columns[v] for v in parents], weights) for columns, weights in cases))
@@ -161,5 +160,5 @@ class LogisticEstimator(Estimator[SpillBuffer]):
         return basis.score(point)
 
 
-def _in_row(statistics: SpillBuffer, row: int) -> SpillBuffer:
-    return merged(cases.pick(cases.columns[_ROW] == row) for cases in statistics)
+def _score(cpd: Cpd, row: int) -> Linear:
+    return cast(Logistic, cpd.rows[row]).score

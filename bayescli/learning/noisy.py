@@ -7,16 +7,17 @@ The leak is a cause that always holds.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from bayescli.arrays import Bools, Floats
 from bayescli.inference.densities import where_holds
-from bayescli.learning.estimator import UNSEEN, Estimator, kept_distributions, weighted_logs
+from bayescli.learning.discrete import DiscreteEstimator, weighted_logs
+from bayescli.learning.estimator import UNSEEN
 from bayescli.learning.statistics import Cases, SpillBuffer, merged
-from bayescli.model.cpds import Cpd, NoisyMax, Outcome
+from bayescli.model.cpds import Cpd, NoisyMax
 from bayescli.tuples import NamedTuple
 
 _RANK = -1  # the column of the variable's own state, counted from its least; the others say which causes hold
@@ -58,7 +59,7 @@ class _Level(NamedTuple):
         return rates
 
 
-class NoisyEstimator(Estimator[SpillBuffer]):
+class NoisyEstimator(DiscreteEstimator[SpillBuffer]):
     """The statistics are the distinct cases: which causes hold in each, and the rank of its state."""
 
     @cached_property
@@ -79,7 +80,7 @@ class NoisyEstimator(Estimator[SpillBuffer]):
     def row_weights(self, statistics: SpillBuffer) -> Floats:
         return sum((_holding(cases) @ cases.weights for cases in statistics), np.zeros(len(self.cpd.rows)))
 
-    def kept_rows(self, statistics: SpillBuffer, least: float = 0.0) -> Bools:
+    def ruled_out(self, statistics: SpillBuffer) -> Floats:
         """A case contradicts a cause that must exceed its state, and every cause that holds if none can give it."""
         effects = self._effects(self.cpd)
         contrary, lowest = np.zeros(len(effects)), (effects > 0).argmax(axis=1)
@@ -87,19 +88,17 @@ class NoisyEstimator(Estimator[SpillBuffer]):
             holding, ranks = _holding(cases), cases.columns[_RANK]
             is_unexplained = ~(holding & (effects > 0)[:, ranks]).any(axis=0)
             contrary += (holding & (is_unexplained | (lowest[:, None] > ranks))) @ cases.weights
-        return kept_distributions(effects, self.row_weights(statistics), contrary, least)
+        return contrary
 
-    def best_rows(self, statistics: SpillBuffer, current: Cpd, kept: Bools) -> Sequence[Outcome]:
+    def mode(self, statistics: SpillBuffer, current: Cpd, kept: Bools, pseudo_counts: Floats) -> Floats:
         starts = self._rates(current)
         starts[:, ~kept] = starts[:, ~kept].clip(1e-3, 3.0)
         effects = np.ones((len(kept), 1))
-        for rank, level in enumerate(
-            self._levels(statistics, np.where(kept[:, None], 0.0, self.pseudo_counts()[:, self.ranking])), 1
-        ):
+        for rank, level in enumerate(self._levels(statistics, pseudo_counts[:, self.ranking]), 1):
             seen = level.misses + self.row_weights(level.hits) >= UNSEEN
             rates = np.where(seen, level.best_rates(starts[rank - 1], ~kept), np.log1p(1 / rank))
             effects = np.column_stack([effects * np.exp(-rates)[:, None], -np.expm1(-rates)])
-        return list(map(tuple, effects[:, np.argsort(self.ranking)].tolist()))
+        return effects[:, np.argsort(self.ranking)]
 
     def log_likelihood(self, statistics: SpillBuffer, cpd: Cpd) -> float:
         levels = self._levels(statistics, np.zeros((len(cpd.rows), self.size)))
@@ -126,7 +125,7 @@ class NoisyEstimator(Estimator[SpillBuffer]):
 
     def _effects(self, cpd: Cpd) -> Floats:
         """For each cause, its distribution from the least state to the most."""
-        return np.array(cpd.rows, float)[:, self.ranking]
+        return self.entries(cpd)[:, self.ranking]
 
 
 def _holding(cases: Cases) -> Bools:

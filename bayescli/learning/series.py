@@ -1,6 +1,6 @@
 """Fits one set of CPDs to series: by counting where families are observed, and otherwise by Baum-Welch, which is EM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from math import inf
 from typing import Any
@@ -21,11 +21,10 @@ from bayescli.inference.tracking.series import Series, joined, ordering
 from bayescli.inference.tracking.switching import hindrance
 from bayescli.inference.window import Window
 from bayescli.learning import fitting
-from bayescli.learning.counting import Summary
-from bayescli.learning.em import EStep, Estimators, Expectation, Terms
+from bayescli.learning.em import EStep, Estimators, Share
 from bayescli.learning.estimator import AnyEstimator, FitOptions, Say
 from bayescli.learning.gaussian import GaussianEstimator
-from bayescli.learning.statistics import Cases, SpillBuffer, triangular_root
+from bayescli.learning.statistics import Cases, triangular_root
 from bayescli.model.dynamic import Dynamic
 from bayescli.model.network import Network
 from bayescli.validation.typed import in_fractions
@@ -33,23 +32,16 @@ from bayescli.validation.typed import in_fractions
 _FEWEST_DRAWS = 3  # of a hidden continuous variable, below which EM would shrink its variance to nothing
 
 
-class BaumWelch(EStep):
+class BaumWelch:
     """The E step on series: forward-backward, or the Kalman smoother, over all their rows."""
 
-    def __init__(self, window: Window, rows: Series, free: Estimators, summary: Summary, resources: Resources) -> None:
-        self.window, self.rows, self.free, self.summary, self.resources = window, rows, free, summary, resources
-        self.cases = summary.open_cases
+    def __init__(self, window: Window, rows: Series, free: Estimators, resources: Resources) -> None:
+        self.window, self.rows, self.free, self.resources = window, rows, free, resources
 
-    def __call__(self, network: Network) -> Expectation:
+    def __call__(self, network: Network) -> Iterator[Share]:
         self.window = self.window._replace(network=network)
-        parts = split(self.window, self.rows, ())
         pieces, resources, memory = shares(self.rows, self.resources)
-        log_likelihood, statistics = 0.0, {family: self.summary.closed[family] for family in self.free}
-        for share, terms in run_tasks(partial(_expect, parts, self.free, memory), pieces, resources):
-            log_likelihood += share
-            for family, term in terms:
-                statistics[family] = statistics[family] + term
-        return Expectation(network, log_likelihood, statistics)
+        return run_tasks(partial(_expect, split(self.window, self.rows, ()), self.free, memory), pieces, resources)
 
     def first_impossible(self) -> int:
         """The row that the last network ruled out."""
@@ -60,7 +52,7 @@ class BaumWelch(EStep):
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def _expect(parts: Sequence[Part], free: Estimators, memory: int, rows: Series) -> tuple[float, Terms]:
+def _expect(parts: Sequence[Part], free: Estimators, memory: int, rows: Series) -> Share:
     """A worker's task: the log-likelihood of some series, and their expected statistics."""
     log_likelihood, terms = 0.0, []
     for part in parts:
@@ -70,21 +62,11 @@ def _expect(parts: Sequence[Part], free: Estimators, memory: int, rows: Series) 
                 return -inf, []
             if isinstance(part, Chain):
                 for families, values, weights in part.completions(block, known):
-                    terms += [(f, _of_shares(free[f], values, weights)) for f in families if f in free]
+                    terms += [(f, free[f].broadcast_statistics(values, weights)) for f in families if f in free]
             else:
                 for families, means, spread in part.completions(block, known):
                     terms += [(f, _of_normals(free[f], means, spread)) for f in families if f in free]
     return log_likelihood, terms
-
-
-def _of_shares(estimator: AnyEstimator, values: Mapping[int, Array], weights: Floats) -> Any:
-    """The statistics of a family whose values broadcast against their weights."""
-    family = [values[member] for member in (*estimator.parents, estimator.variable)]
-    shape = np.broadcast_shapes((1,) * weights.ndim, *(column.shape for column in family))
-    weights = weights.sum(axis=tuple([axis for axis, size in enumerate(shape) if size == 1]), keepdims=True)
-    held = weights > 0
-    columns = {v: np.broadcast_to(values[v], weights.shape)[held] for v in (*estimator.parents, estimator.variable)}
-    return estimator.statistics(Cases(columns, weights[held]))
 
 
 def _of_normals(estimator: AnyEstimator, means: Mapping[int, Array], spread: Mapping[int, Floats]) -> Any:
@@ -146,11 +128,12 @@ def fit_series(
         if cause := hindrance(split(window, rows, ()), rows):
             raise cause.refusal(reader.layout, "fitting")
         latent = [variable for variable in relevant if variable not in cases.columns]
-        e_step = BaumWelch(window, rows, by_em, _summary(by_em, statistics, cases), resources)
+        baum_welch, count = BaumWelch(window, rows, by_em, resources), len(rows.ids)
+        e_step = EStep(baum_welch, by_em, statistics, cases.columns, count, count)
         try:
-            estimation.by_em(e_step, latent, counted(len(rows.ids), "step"), options, say)
+            estimation.by_em(e_step, latent, counted(count, "step"), options, say)
         except ImpossibleEvidenceError:
-            raise reader.impossible(rows, e_step.first_impossible()) from None
+            raise reader.impossible(rows, baum_welch.first_impossible()) from None
 
     estimation.report(say, with_methods=False)
     fitted = _with_rows(window, estimation.network, estimation.new_rows())
@@ -170,14 +153,6 @@ def _is_settled(window: Window, family: int, cases: Cases) -> bool:
     return bool(is_leaf or is_seen.all()) and not any(
         blanks_in(cases.columns[p])[is_seen].any() for p in parents[family]
     )
-
-
-def _summary(estimators: Estimators, complete: Mapping[int, Any], cases: Cases) -> Summary:
-    """What EM starts from. Every step is open, since any may bear on the others."""
-    count, families = len(cases.weights), range(max(estimators) + 1)
-    nothing = {family: each.complete_statistics(Cases({}, np.zeros(0))) for family, each in estimators.items()}
-    found, closed = list(map(complete.get, families)), list(map(nothing.get, families))
-    return Summary(count, count, np.zeros(0, int), found, closed, SpillBuffer(cases.pick(slice(2**16))), count)
 
 
 def _with_rows(window: Window, network: Network, changes: Mapping[int, Any]) -> Dynamic:

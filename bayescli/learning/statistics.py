@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from math import prod
-from tempfile import TemporaryFile
 from weakref import finalize
 
 import numpy as np
@@ -28,6 +26,10 @@ class Cases(NamedTuple):
 
     columns: Mapping[int, Array]
     weights: Floats
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (self.weights, *self.columns.values()))
 
     def pick(self, cases: Codes | Bools | slice) -> Cases:
         return Cases({variable: column[cases] for variable, column in self.columns.items()}, self.weights[cases])
@@ -70,8 +72,7 @@ def counts(cases: Cases, variables: Sequence[int], sizes: Sequence[int]) -> Floa
     return totals(configurations(cases, variables, sizes), cases.weights, entries).reshape(-1, sizes[variables[-1]])
 
 
-@dataclass(frozen=True)
-class Moments:
+class Moments(NamedTuple):
     """The weight, means and scatter of k columns, in each of g groups of cases.
 
     The scatter matrix is held as a square root: the R of a QR factorisation of the centred cases. Forming the matrix
@@ -82,7 +83,7 @@ class Moments:
     means: Floats  # g x k
     roots: Floats  # g x k x k; each one's transpose times itself is the scatter about the means
 
-    def __add__(self, other: Moments) -> Moments:
+    def __add__(self, other: Moments) -> Moments:  # type: ignore[override]
         """Pools two sets of cases by the update of Chan, Golub and LeVeque (1979), in square-root form."""
         weights, gaps = self.weights + other.weights, other.means - self.means
         share = other.weights / _divisors(weights)
@@ -179,6 +180,8 @@ class _File:
     """Batches in a temporary file. It has no name, so no other program can change it, and nothing is left behind."""
 
     def __init__(self, batches: list[Cases]) -> None:
+        from tempfile import TemporaryFile
+
         try:
             self._file = TemporaryFile()  # noqa: SIM115
             finalize(self, self._file.close)
@@ -195,4 +198,4 @@ class _File:
 
 
 def _bytes(batches: list[Cases]) -> int:
-    return sum(array.nbytes for columns, weights in batches for array in (weights, *columns.values()))
+    return sum(cases.nbytes for cases in batches)

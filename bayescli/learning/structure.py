@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,19 +12,18 @@ from bayescli import graph, limits
 from bayescli.data.dataset import open_dataset
 from bayescli.data.layout import ReadOptions
 from bayescli.engine.pool import Resources, run_with_progress
-from bayescli.errors import LimitError, Source, counted
+from bayescli.errors import LimitError, counted, listing
 from bayescli.learning.arcs import learn_graph, resampled
 from bayescli.learning.constraints import Constraints, Knowledge, bind
 from bayescli.learning.estimator import FitOptions, Say
-from bayescli.learning.evaluation import Scores, cross_validate
-from bayescli.learning.fitting import CHUNK_BYTES, Fitted, fit_cases
-from bayescli.learning.raw import Binning, discretised, read_raw
+from bayescli.learning.evaluation import cross_validate
+from bayescli.learning.fitting import Fitted, fit_cases, learned_structure
+from bayescli.learning.raw import Binning, discretised, raw_variables
+from bayescli.learning.reading import CaseReader
 from bayescli.learning.statistics import Cases
-from bayescli.model.network import Definition, Network
-from bayescli.model.variables import Variables
+from bayescli.model.network import Network
+from bayescli.model.variables import Binned, Variables
 from bayescli.tuples import NamedTuple
-from bayescli.validation.draft import Draft
-from bayescli.validation.validator import validate
 
 _FOLDS = 5
 _FOLD_TOLERANCE = 1e-4  # of EM, for a network that is only scored
@@ -46,19 +44,18 @@ class Learned(NamedTuple):
     strengths: Mapping[tuple[str, str], float]  # for each arc, the share of resamples that join its ends
 
 
-@dataclass(frozen=True)
-class Learner:
-    """All that is needed to learn a network from some of the cases. Called with those, it returns the network."""
+class Learner(NamedTuple):
+    """All that is needed to learn a network from some of the cases."""
 
     variables: Variables
     target: int | None
     constraints: Constraints
     options: LearnOptions
 
-    def __call__(self, cases: Cases) -> Network:
-        variables, cases = discretised(self.variables, cases, self.target, self.options.binning.number)
-        structure = _structure(variables, self.graph(variables.sizes, cases))
-        return fit_cases(structure, cases, replace(self.options.fit, tolerance=_FOLD_TOLERANCE), Resources(jobs=1))
+    def network(self, cases: Cases) -> Network:
+        variables, cases = discretised(self.variables, cases, cases.columns, self.target, self.options.binning.number)
+        structure = learned_structure(variables, self.graph(variables.sizes, cases))
+        return fit_cases(structure, cases, self.options.fit._replace(tolerance=_FOLD_TOLERANCE), Resources(jobs=1))
 
     def graph(
         self, sizes: Sequence[int], cases: Cases, advance: Callable[[float], None] = lambda share: None
@@ -75,51 +72,50 @@ def learn(source: object, options: LearnOptions, reading: ReadOptions, resources
         message = f"{options.bootstrap:,} resamples are over the limit of {limits.RESAMPLES:,}"
         raise LimitError("bootstrap", message, "100 or 200 are usual")
     known = [] if options.target is None else [options.target]
-    with open_dataset(source, reading, known, CHUNK_BYTES, reread=True) as dataset:
-        raw = read_raw(dataset, options.target, options.fit.over, options.binning, resources, say)
-    variables, cases = discretised(raw.variables, raw.cases, raw.target, options.binning.number)
+    with open_dataset(source, reading, known, reread=True) as dataset:
+        raw = raw_variables(dataset, options.target, options.fit.over, options.binning, resources, say)
+        reader = CaseReader(dataset, raw, resources)
+        say(reader.encoder.note())
+        columns, weights = reader.everything()
+    faults, raw_cases = reader.report("learn from", say), Cases(dict(sorted(columns.items())), weights)
+    if numbers := [f"`{each.name}`" for each in raw if each.continuous or isinstance(each.domain, Binned)]:
+        say(f"binned: {listing(numbers)}")
+    target = None if options.target is None else raw.named(options.target)
+    if target is not None:  # its bins are the same in every fold
+        raw, raw_cases = discretised(raw, raw_cases, [target], None, options.binning.number)
+    variables, cases = discretised(raw, raw_cases, columns, target, options.binning.number)
     has_blanks = any(column.min() < 0 for column in cases.columns.values())
     if has_blanks or (cases.weights != 1).any():
         cases = cases.without_repeats()  # which sorts them, so that sums of fractions come out the same
-    learner = Learner(raw.variables, raw.target, bind(options.knowledge, variables), options)
-    held_out: dict[str, float] = {}
-    if raw.target is not None:
-        learner, scores = _best_classifier(learner, raw.cases, raw.target, resources, say)
-        held_out = scores.summary()
+
+    learner, held_out = Learner(raw, target, bind(options.knowledge, variables), options), dict[str, float]()
+    if target is not None:
+        learner, held_out = _best_classifier(learner, raw_cases, resources, say)
     with resources.progress("Searching", 1) as advance:
         parents = learner.graph(variables.sizes, cases, advance)
     say(f"learned {counted(sum(map(len, parents)), 'arc')} among {counted(len(variables), 'variable')}")
-    network = fit_cases(_structure(variables, parents), cases, options.fit, resources, with_text=not has_blanks)
+    network = fit_cases(learned_structure(variables, parents), cases, options.fit, resources, as_text=not has_blanks)
     if has_blanks:
         say("some cells are blank; their cases are used, by EM")
 
-    comments = {arc: ["direction open"] for arc in graph.reversible_arcs(parents)}
-    strengths = {}
-    if options.bootstrap:
-        joined = _bootstrap(learner, variables.sizes, cases, resources)
-        for child, own in enumerate(parents):
-            for parent in own:
-                count = joined[parent, child] + joined[child, parent]
-                strengths[variables[parent].name, variables[child].name] = count / options.bootstrap
-                comments.setdefault((parent, child), []).insert(0, f"strength {count / options.bootstrap:.2f}")
-    typed = network.typed._replace(arc_comments={arc: ", ".join(parts) for arc, parts in comments.items()})
-    return Learned(Fitted(network.replace(typed=typed), raw.left_out, raw.faults), held_out, strengths)
-
-
-def _structure(variables: Variables, parents: graph.Graph) -> Definition:
-    draft = Draft(Source(""))
-    draft.variables, draft.causal = list(variables), False
-    draft.arcs = [(variables[each].name, variables[child].name) for child, own in enumerate(parents) for each in own]
-    return validate(draft)
+    strengths = _bootstrap(learner, parents, variables.sizes, cases, resources) if options.bootstrap else {}
+    comments = {arc: f"strength {strength:.2f}" for arc, strength in strengths.items()}
+    for arc in graph.reversible_arcs(parents):
+        comments[arc] = f"{comments[arc]}, direction open" if strengths else "direction open"
+    network = network.replace(typed=network.typed._replace(arc_comments=comments))
+    named = {(variables[parent].name, variables[child].name): share for (parent, child), share in strengths.items()}
+    return Learned(Fitted(network, reader.tally.left_out, faults), held_out, named)
 
 
 def _best_classifier(
-    learner: Learner, cases: Cases, target: int, resources: Resources, say: Say
-) -> tuple[Learner, Scores]:
+    learner: Learner, cases: Cases, resources: Resources, say: Say
+) -> tuple[Learner, dict[str, float]]:
     """The kind of graph with the least cross-validated log loss. Each fold chooses its own bins and arcs.
 
     All kinds come of the same search, under their own constraints.
     """
+    target = learner.target
+    assert target is not None
     star = learner.constraints.around(target)
     kinds = {
         "naive Bayes": star._replace(allowed=star.required),
@@ -130,7 +126,9 @@ def _best_classifier(
     folds, seed = max(2, min(_FOLDS, int(cases.weights.sum()))), learner.options.fit.seed
     scores = {}
     for kind, constraints in kinds.items():
-        scores[kind] = cross_validate(replace(learner, constraints=constraints), cases, target, folds, resources, seed)
+        scores[kind] = cross_validate(
+            learner._replace(constraints=constraints).network, cases, target, folds, resources, seed
+        )
     losses = {kind: each.summary().get("log_loss", np.inf) for kind, each in scores.items()}
     best = min(losses, key=lambda kind: round(losses[kind], 9))
     say(f"log loss in {folds} folds: " + "; ".join(f"{kind} {loss:.3g}" for kind, loss in losses.items()))
@@ -140,14 +138,21 @@ def _best_classifier(
         say(f"chose {best}. On held-out cases: {ours}. The base rate: {base}")
     if warning := scores[best].warning():
         say(warning, warning=True)
-    return replace(learner, constraints=kinds[best]), scores[best]
+    return learner._replace(constraints=kinds[best]), figures
 
 
-def _bootstrap(learner: Learner, sizes: Sequence[int], cases: Cases, resources: Resources) -> Counter[tuple[int, int]]:
-    """The nonparametric bootstrap (Friedman and others, 1999): for each arc, the resamples whose graphs have it."""
+def _bootstrap(
+    learner: Learner, parents: graph.Graph, sizes: Sequence[int], cases: Cases, resources: Resources
+) -> dict[tuple[int, int], float]:
+    """The bootstrap (Friedman and others, 1999): for each arc, the share of resamples that join its ends."""
     task, count = partial(_resampled_graph, learner, sizes, cases.without_repeats()), learner.options.bootstrap
     graphs = run_with_progress("Resampling", count, task, range(count), resources)
-    return Counter((parent, child) for parents in graphs for child, own in enumerate(parents) for parent in own)
+    found = Counter(arc for each in graphs for arc in _arcs(each))
+    return {arc: (found[arc] + found[arc[::-1]]) / count for arc in _arcs(parents)}
+
+
+def _arcs(parents: graph.Graph) -> list[tuple[int, int]]:
+    return [(parent, child) for child, own in enumerate(parents) for parent in own]
 
 
 def _resampled_graph(learner: Learner, sizes: Sequence[int], cases: Cases, index: int) -> list[list[int]]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from math import inf
-
 from bayescli.errors import InputError, listing
 from bayescli.language.words import format_name
 from bayescli.model.events import RELATIONS
@@ -31,15 +29,18 @@ def bins_in_range(name: str, domain: Binned, relation: str, bound: float, start:
         if low == high:
             inside = holds(low, bound)
         elif low < bound < high or (bound == low and low not in points and relation in (">", "<=")):
-            shown, sign = format_name(name), ">=" if ">" in relation else "<"
-            ranges = [f"`{shown} {sign} {format_edge(edge)}`" for edge in (low, high) if abs(edge) != inf]
-            message = f"`{shown} {relation} {format_edge(bound)}` cuts the bin `{domain.states[state]}`"
-            remedy = f"a bin includes its lower edge, so write {' or '.join(ranges)}"
-            raise InputError(
-                "range", message, remedy if ranges else f"its bins are {listing(domain.states)}", start, end
-            )
+            message = f"`{format_name(name)} {relation} {format_edge(bound)}` cuts the bin `{domain.states[state]}`"
+            raise InputError("range", message, _remedy(name, domain, relation, bound), start, end)
         else:
             inside = (bound <= low) == (">" in relation)
         if inside:
             states.add(state)
     return frozenset(states)
+
+
+def _remedy(name: str, domain: Binned, relation: str, bound: float) -> str:
+    if bound in domain.edges:
+        meant = f"{format_name(name)} {'>=' if '>' in relation else '<'} {format_edge(bound)}"
+        return f"a bin includes its lower edge, so write `{meant}`"
+    edges = listing(map(format_edge, domain.edges))
+    return f"ask about whole bins, whose edges are {edges}; or make {format_edge(bound)} an edge, in `bins` or --bins"

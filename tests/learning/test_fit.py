@@ -11,8 +11,9 @@ import pytest
 from learning.fitting import as_csv, last_log_likelihood, with_blanks
 from oracles.enumeration import RandomNetwork, network_from
 
+from bayescli.data import dataset
 from bayescli.engine.pool import PlannerSettings
-from bayescli.learning import em, fitting, statistics
+from bayescli.learning import expectation, statistics
 from bayescli.model.network import Joint
 
 AB = "variables: [A, B]\narcs: [A -> B]\n"
@@ -71,8 +72,10 @@ def test_tables_are_counts_plus_the_prior(fit, prior):
             wanted /= wanted.sum(axis=1, keepdims=True)
             if seed % 2 == 0:
                 own = np.array(list(table.values()), float)
-                is_borne_out = (own.max(axis=1) == 1) & ~(counts * (own == 0)).any(axis=1)
-                wanted = np.where((is_unseen | is_borne_out)[:, None], own, wanted)
+                is_rare = (counts == 0) & (10 * own < wanted)
+                rest = np.where(is_rare, 0, wanted)
+                rest *= (1 - (own * is_rare).sum(axis=1, keepdims=True)) / rest.sum(axis=1, keepdims=True)
+                wanted = np.where(is_unseen[:, None] | is_rare, own, rest)
             np.testing.assert_allclose(network.table(variable), wanted, atol=1e-14)
         assert "EM" not in said
 
@@ -213,10 +216,10 @@ def test_jobs_chunks_and_the_disk_change_nothing(bayes, monkeypatch, name):
     arguments = "fit", "cases.csv", "--network", f"{name}.yaml", "--rounds", 2
     whole = bayes(*arguments)
     for module, constant, value in (
-        (fitting, "CHUNK_BYTES", 3000),
+        (dataset, "CHUNK_BYTES", 3000),
         (statistics, "_HELD_BYTES", 1000),
         (statistics, "_MERGED_BYTES", 2000),
-        (em, "_MOST_TASK", 50),
+        (expectation, "_MOST_TASK", 50),
     ):
         monkeypatch.setattr(module, constant, value)
     cut = bayes(*arguments, "--jobs", 1)

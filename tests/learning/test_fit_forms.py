@@ -86,7 +86,7 @@ def test_noisy_nodes_are_recovered(bayes, fit, gains, share):
 @pytest.mark.parametrize("prior", [0, 1])
 def test_no_small_change_improves_a_fitted_noisy_max(fit, prior):
     given = "variables: {A: , B: , Y: [low, mid, top]}\narcs: ['A, B -> Y']\n"
-    given += "cpts: {A: 0.5, B: 0.5, Y: {noisy_max: {A: &r [0.1, 0, 0.9], B: *r, A and B: *r}, leak: *r}}"
+    given += "cpts: {A: 0.5, B: 0.5, Y: {noisy_max: {A: &r [0.1, 0.1, 0.8], B: *r, A and B: *r}, leak: *r}}"
 
     def score(effects, a, b, y):
         holds = np.array([a, b, a & b, np.ones_like(a)])[:, :, None]

@@ -113,7 +113,7 @@ def test_ratios_of_counts_are_written_as_fractions(bayes, written, given):
 @pytest.mark.parametrize("chunk", [2**22, 5000])
 @pytest.mark.parametrize("start", [1_700_000_000, 1_700_000_000_000])
 def test_least_squares_on_start_and_end_times(fit, monkeypatch, start, chunk):
-    monkeypatch.setattr("bayescli.learning.fitting.CHUNK_BYTES", chunk)
+    monkeypatch.setattr("bayescli.data.dataset.CHUNK_BYTES", chunk)
     random = np.random.default_rng(0)
     x, duration = start + random.integers(0, start // 50, 2000), random.integers(1, 11, 2000)
     z = 0.05 * duration + random.normal(0, 0.02, 2000)

@@ -69,7 +69,7 @@ def test_the_kind_of_each_column(naive):
         "Code": ("AA", "Aa", "aa"),
     }
     assert "over 20 values: `More`, `Half`" in said
-    assert "left out: `Name`" in said
+    assert "left out, as names or serial numbers: `Name`" in said
     assert "left out: the column `Empty`" in said
     assert list(map(len, naive(cases, "--over", "name, Half")[0].values())) == [2, 42, 0]
 

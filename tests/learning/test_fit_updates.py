@@ -58,11 +58,35 @@ def test_experience_updates_a_noisy_or(model):
 
 @pytest.mark.parametrize("network", [EXPERT, NOISY])
 @pytest.mark.parametrize("blanks", ["", "?,no\n"])
-def test_the_prior_never_swamps_a_rare_row_in_silence(fit, network, blanks):
+def test_the_prior_never_swamps_a_rare_row(fit, network, blanks):
+    def chance(cases):
+        return fit(network, cases)[0].table(1)[1][0]
+
     agreeing = "Rain,Wet\n" + "yes,yes\n" * 20 + "no,no\n" * 184 + blanks
-    assert "--experience" in fit(network, agreeing)[1]
-    assert "--experience" not in fit(network, agreeing + "no,yes\n")[1]
-    assert "--experience" not in fit(network, agreeing, "--prior", 0)[1]
+    assert chance(agreeing) == pytest.approx(1e-6)
+    assert chance(agreeing + "no,yes\n") == pytest.approx(2 / 187, rel=0.1)
+
+
+@pytest.mark.parametrize("blanks", ["", "?,low\n"])
+@pytest.mark.parametrize("tiny", [0, 1e-6])
+@pytest.mark.parametrize("form", ["{{Rain: {}, else: [1, 0, 0]}}", "{{noisy_max: {{Rain: {}}}}}"])
+def test_the_prior_leaves_a_rare_entry_beside_others(fit, gains, form, tiny, blanks):
+    row = f"[0.5, {0.5 - tiny}, {tiny}]"
+    network = "variables: {Rain: , Wet: [none, low, high]}\narcs: [Rain -> Wet]\n"
+    network += f"cpts: {{Rain: 0.1, Wet: {form.format(row)}}}"
+    cases = "Rain,Wet\n" + "yes,none\n" * 5 + "yes,low\n" * (2 if blanks else 3) + "no,none\n" + blanks
+    fitted, said = fit(network, cases)
+    assert fitted.table(1)[0] == pytest.approx((0.6 * (1 - tiny), 0.4 * (1 - tiny), tiny), rel=1e-6, abs=0)
+    assert "keeps a probability that is 0 or tiny" in said
+    assert min(gains, default=0) > -1e-9
+    if not blanks:
+        assert fit(network, cases + "yes,high\n")[0].table(1)[0] == pytest.approx((6 / 12, 4 / 12, 2 / 12), rel=1e-6)
+
+
+def test_em_raises_a_rare_entry_that_only_inference_shows(fit):
+    network = "variables: [A, B]\narcs: [A -> B]\ncpts: {A: 1e-5, B: {A: 0.9, ~A: 0.1}}"
+    fitted, _ = fit(network, "A,B,w\n?,yes,500\n?,no,500\n", "--over", "A", "--weight", "w")
+    assert fitted.table(0)[0][0] == pytest.approx(0.5, abs=1e-3)
 
 
 def test_experience_is_refused_where_it_means_nothing(model):
@@ -74,7 +98,7 @@ def test_experience_is_refused_where_it_means_nothing(model):
 @pytest.mark.parametrize("late", [3_000, 50])
 def test_a_column_that_is_boolean_only_at_its_start_takes_all_its_states(fit, monkeypatch, late):
     """The same whether its cases are many, or are few among blanks."""
-    monkeypatch.setattr("bayescli.learning.fitting.CHUNK_BYTES", 2**10)
+    monkeypatch.setattr("bayescli.data.dataset.CHUNK_BYTES", 2**10)
     early = "0,1\n1,0\n" * late + ",1\n" * 200_000
     network, _ = fit(LAWN.replace("Rain -> Wet", "Wet -> Rain"), "Rain,Wet\n" + early + "2,1\n" * late, "--prior", 0)
     assert tuple(network.variables[0].states) == ("0", "1", "2")
@@ -90,10 +114,9 @@ def test_notes_of_one_kind_on_many_variables_are_summed_up(fit):
 
 def test_figures_do_not_fall_when_cases_come_to_reach_a_kept_row(fit):
     """At first rain is thought so rare that less than half a case reaches its row."""
-    _, said = fit(
-        EXPERT.replace("Rain: 0.1", "Rain: 0.001").replace("1e-6", "0.3"), "Rain,Wet\n" + "?,yes\nno,no\n" * 3
-    )
+    network = EXPERT.replace("Rain: 0.1", "Rain: 0.02").replace("1e-6", "0.3")
+    fitted, said = fit(network, "Rain,Wet\n" + "?,yes\nno,no\n" * 3)
+    assert fitted.table(1)[0][0] != 0.9
     figures = [float(line.split()[-1]) for line in said.splitlines() if line.startswith("round ")]
-    assert "cases reach 1 more row" in said
     assert len(figures) > 1
     assert figures == sorted(figures)

@@ -112,7 +112,7 @@ def test_a_target_guides_the_bins_and_is_scored_on_held_out_cases(bayes, patient
     assert model.held_out["baseline_log_loss"] == pytest.approx(-share * np.log(share) - (1 - share) * np.log1p(-share))
     assert 0.3 < model.held_out["log_loss"] < 0.4
     messages = bayes("learn", "-", "--target", "Ill", stdin=as_csv(patients)).err
-    assert all(word in messages for word in ("`Id` numbers", "`Name` has 900", "`Site` has only", "base rate"))
+    assert all(word in messages for word in ("serial numbers: `Id`, `Name`", "`Site` has only", "base rate"))
 
 
 def test_bins_as_asked(patients):

@@ -11,7 +11,7 @@ from bayescli.arrays import Codes
 from bayescli.data.dataset import Dataset
 from bayescli.data.encoding import Encoder, labels
 from bayescli.data.layout import Chunk
-from bayescli.data.records import Records, empty_lines
+from bayescli.data.records import Records
 from bayescli.engine.pool import Progress
 from bayescli.errors import ImpossibleEvidenceError, InputError
 from bayescli.inference.densities import blanks_in
@@ -59,7 +59,7 @@ class SeriesReader:
 
     def _read(self, chunk: Chunk) -> tuple[Records, Series, dict[int, InputError]]:
         """A chunk's rows, and the first of each kind of fault, by the line from which the rows are of no use."""
-        records = self.encoder.parse(chunk, [] if self.by is None else [self.by])
+        records = self.encoder.parse(chunk)
         encoded, lines, is_first = self.encoder.encode(chunk, records), records.lines, not self.lengths.any()
         faults = {each.line: InputError.of([self.encoder.describe(each)]) for each in encoded.unknown[:1]}
 
@@ -74,7 +74,7 @@ class SeriesReader:
         rows = Series(columns, ids, self._steps(ids), lines[: len(ids)])
         if is_first and all(blanks_in(column[:1]).all() for column in columns.values()) and self._has_units(records):
             faults[lines[0]] = fault(lines[0], "this looks like a row of units, which would shift the later steps")
-        self._empty = np.append(self._empty, empty_lines(chunk, records))
+        self._empty = np.append(self._empty, records.empty)
         if len(self._empty):
             counts, starts = np.searchsorted(self._empty, rows.lines), (rows.steps == 0) & (self.by is not None)
             self._empty_before = widened(self._empty_before, len(self.ids))
@@ -88,7 +88,7 @@ class SeriesReader:
         """Each row's series, or -1 for a blank. They are numbered as they first appear."""
         if self.by is None:
             return np.zeros(len(records.lines), np.int32)
-        codes, names = labels(records.columns[self.by], self.layout)
+        codes, names = labels(records.column(self.by), self.layout)
         numbers = np.full(len(names) + 1, -1, np.int32)
         used, firsts = np.unique(codes[codes >= 0], return_index=True)
         for code in used[firsts.argsort()].tolist():
