@@ -25,6 +25,7 @@ _HUB = 200  # neighbours, from which a clique's weight is a huge integer that is
 _SEARCH_SECONDS = 2.5  # at most
 _OPERATION_SECONDS = 1e-6
 _HOPELESS = 1e15  # entries; no amount of retrying brings such an order within reach
+_PATIENCE = 12  # restarts with no gain, after which more seldom pay; a long run earns a few more for each second
 _NOISES = (0.5, 1.5, 0.2)  # tried in turn
 
 
@@ -185,7 +186,7 @@ def improve(
     """The cheapest of `best`, a sweep, and min-fill with random restarts (Kask and others, 2011).
 
     `seconds` predicts the run time from a cost. The search stops once it has taken as long as halving the cost would
-    save, which is next to nothing where most of the time is the import of numpy.
+    save, which is next to nothing where most of the time is the import of numpy; or once restarts have stopped gaining.
     """
 
     def fresh_graph() -> Graph:
@@ -199,15 +200,20 @@ def improve(
         best = cheaper(sweep(fresh_graph(), sizes, stages, best.cost, auxiliary))
     if seconds(best.cost) < 1.5 * attempt_seconds:
         return best
-    spent, attempt = 0.0, 0
+    spent, attempt, last_gain = 0.0, 0, 0
     while attempt == 0 or spent + attempt_seconds < min(_SEARCH_SECONDS, seconds(best.cost) - seconds(best.cost / 2)):
         if attempt >= 2 and best.cost > _HOPELESS:
+            break
+        if attempt > 2 * last_gain + _PATIENCE + 4 * seconds(best.cost):
             break
         # Attempts come in pairs, weighted and then plain. The first pair has no noise.
         pair, plain = divmod(attempt, 2)
         heuristic = MinFill(fresh_graph(), [1] * len(sizes) if plain else sizes)
         noise = _NOISES[(pair - 1) % len(_NOISES)] if pair else 0.0
-        best = cheaper(heuristic.order(sizes, stages, best.cost, noise, attempt))
+        found = heuristic.order(sizes, stages, best.cost, noise, attempt)
+        if found.cost < 0.9 * best.cost:
+            last_gain = attempt
+        best = cheaper(found)
         attempt_seconds = heuristic.seconds
         spent += attempt_seconds
         attempt += 1
