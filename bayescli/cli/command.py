@@ -89,11 +89,12 @@ class Command(NamedTuple):
         inputs = [*inherited.inputs, *self._inputs(values)]
         if inputs.count("-") > 1:
             raise InputError("usage", "two inputs cannot both be on standard input", "put one in a file")
+        asked = values.get("format")
         for name, parameter in self.parameters.items():
             if parameter.file == "output" and (path := values.get(name)) is not None:
                 if not values.get("force"):
                     _spare(path, inputs)
-                values["format"] = self._format_of(path, parameter.formats, values.get("format")) or inherited.format
+                values["format"] = self._format_of(path, parameter.formats, asked) or inherited.format
         shared = {name: values.pop(name) for name in Shared._fields if name in values}
         return self.function(inherited.with_options(inputs=inputs, **shared), **values) or 0
 
