@@ -7,11 +7,10 @@ Two sets of nodes are d-separated if no open path joins them.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from bayescli.graph import Graph, ancestors, neighbours, reverse
 from bayescli.tuples import NamedTuple
-
-_SPARE_STEPS = 100_000  # for listing paths, beyond a few for each arc
 
 
 class BlockedPath(NamedTuple):
@@ -60,17 +59,12 @@ def _bayes_ball(parents: Graph, children: Graph, xs: Iterable[int], given: set[i
     came_from: dict[_Visit, _Visit | None] = {_Visit(x, from_parent=False): None for x in xs if x not in given}
     queue = list(came_from)
     for visit in queue:
-        node = visit.node
-        if visit.from_parent:
-            # From a parent, the ball passes down a chain that is not given, and bounces back from an open collider.
-            down, up = node not in given, node in open_colliders
-        else:
-            # From a child, it passes up a chain and down a fork, unless the node is given.
-            down = up = node not in given
-        onward = []
-        if down:
+        node, onward = visit.node, []
+        # The ball passes through a chain or a fork that is not given, and bounces back from an open collider.
+        if node not in given:
             onward += [_Visit(child, from_parent=True) for child in children[node]]
-        if up:
+        is_collider = visit.from_parent  # if the ball goes on to another parent
+        if (is_collider and node in open_colliders) or (not is_collider and node not in given):
             onward += [_Visit(parent, from_parent=False) for parent in parents[node]]
         for step in onward:
             if step not in came_from:
@@ -85,18 +79,13 @@ def blocked_paths(
     """Up to `most` paths between d-separated sets with what blocks each, shortest first; and whether those are all."""
     observed = set(given)
     open_colliders = ancestors(parents, observed)
-    found: list[BlockedPath] = []
-    complete = True
-    for path in _simple_paths(parents, set(xs) - observed, set(ys) - observed):
-        if path is None or len(found) == most:
-            complete = False
-            break
+    paths, found = list(islice(_simple_paths(parents, set(xs) - observed, set(ys) - observed), most + 1)), []
+    for path in sorted(paths[:most], key=len):
         for node, kind in junctions(parents, path):
-            blocks = (node not in open_colliders) if kind == "collider" else (node in observed)
-            if blocks:
+            if (node not in open_colliders) if kind == "collider" else (node in observed):
                 found.append(BlockedPath(path, node, kind))
                 break
-    return sorted(found, key=lambda blocked: len(blocked.path)), complete
+    return found, len(paths) <= most
 
 
 def junctions(parents: Graph, path: Sequence[int]) -> Iterator[tuple[int, str]]:
@@ -106,29 +95,25 @@ def junctions(parents: Graph, path: Sequence[int]) -> Iterator[tuple[int, str]]:
         yield node, ("fork", "chain", "collider")[arrowheads]
 
 
-def _simple_paths(parents: Graph, xs: set[int], ys: set[int]) -> Iterator[tuple[int, ...] | None]:
+def _simple_paths(parents: Graph, xs: set[int], ys: set[int]) -> Iterator[tuple[int, ...]]:
     """The paths that touch each set only at an end, by a depth-first search that heads for `ys` first.
 
     A node that led nowhere stays barred until the search backs out of a node that did lead somewhere, as in Johnson's
-    algorithm for circuits (1975). The search also has a budget, and yields None if that runs out.
+    algorithm for circuits (1975). So each path takes about one walk of the graph.
     """
     around = neighbours(parents)
     # Breadth first from `ys`, to rank the choices and leave out the nodes that cannot reach them.
-    distances = dict.fromkeys(ys, 0)
-    queue = sorted(ys)
+    distances, queue = dict.fromkeys(ys, 0), sorted(ys)
     for node in queue:
-        if node in xs:
-            continue
-        for other in around[node]:
-            if other not in distances:
-                distances[other] = distances[node] + 1
-                queue.append(other)
-    steps = _SPARE_STEPS + 4 * sum(map(len, parents))
+        if node not in xs:
+            fresh = [other for other in around[node] if other not in distances]
+            distances.update(dict.fromkeys(fresh, distances[node] + 1))
+            queue += fresh
     path: dict[int, None] = {}  # an ordered set
     choices = [iter(sorted(xs & distances.keys(), key=distances.__getitem__))]  # untried nodes, at each depth
     dead_ends: set[int] = set()
     fruitful = 0  # how many of the path's first nodes have led to `ys`
-    while choices and steps > 0:
+    while choices:
         following = next(choices[-1], None)
         if following is None:
             choices.pop()
@@ -145,9 +130,6 @@ def _simple_paths(parents: Graph, xs: set[int], ys: set[int]) -> Iterator[tuple[
             path[following] = None
             onward = [other for other in around[following] if other not in path and other not in xs]
             choices.append(iter(sorted(distances.keys() & onward, key=distances.__getitem__)))
-            steps -= len(around[following])
-    if choices:
-        yield None
 
 
 def markov_blanket(parents: Graph, node: int) -> dict[int, str]:

@@ -41,9 +41,8 @@ def _edges(model: Definition) -> dict[tuple[str, ...], str]:
         message = f"a file of `{model.kind}` has no arcs to compare"
         raise InputError("usage", message, "compare the whole models; or make a network of a joint table by `build`")
     if isinstance(model, Dynamic):
-        raise InputError(
-            "usage", "the arcs of a dynamic network cannot be compared alone", "unroll it with `--steps N`"
-        )
+        message = "the arcs of a dynamic network cannot be compared alone"
+        raise InputError("usage", message, "unroll it with `--steps N`")
     names, reversible = [format_name(each.name) for each in model.variables], graph.reversible_arcs(model.parents)
     edges = {}
     for child, parents in enumerate(model.parents):

@@ -8,7 +8,7 @@ d-separation gives. With zeros it may lie anywhere, and only a search of the who
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from math import prod
 
@@ -44,6 +44,7 @@ class _Step(NamedTuple):
     variable: int
     candidates: Sequence[int]  # for its parents
     keeps_cpd: bool  # whether the CPD that it has is its distribution given all the earlier variables
+    reads_cpd: bool  # whether that CPD also shows which parents it needs, so that no inference is done
 
 
 def minimal_imap(model: Definition, order: Sequence[int] | None = None, resources: Resources = Resources()) -> IMap:
@@ -67,14 +68,20 @@ def minimal_imap(model: Definition, order: Sequence[int] | None = None, resource
     position = {variable: index for index, variable in enumerate(order)}
     steps = []
     for variable, (boundary, keeps_cpd) in zip(order, markov_boundaries(network.parents, order), strict=True):
-        candidates = order[: position[variable]] if whole_joint else sorted(boundary, key=position.__getitem__)
-        steps.append(_Step(variable, candidates, keeps_cpd))
-    _require_room(network, [step for step in steps if whole_joint or not step.keeps_cpd])
+        if keeps_cpd and not whole_joint:
+            steps.append(_Step(variable, network.parents[variable], keeps_cpd, reads_cpd=True))
+        else:
+            candidates = order[: position[variable]] if whole_joint else sorted(boundary, key=position.__getitem__)
+            steps.append(_Step(variable, candidates, keeps_cpd, reads_cpd=False))
+    scopes = [(*step.candidates, step.variable) for step in steps if not step.reads_cpd]
+    _require_room(network, scopes)
 
     parents, cpds = list(network.parents), list(network.cpds)
     minimal = whole_joint or not has_zeros
-    conditionals = _from_joint if whole_joint else _from_graph
-    for step, conditional in conditionals(ExactSolver(network, resources), steps):
+    solver = ExactSolver(network, resources)
+    joints = _prefix_joints(solver, order) if whole_joint else _joints(solver, scopes)
+    for step in steps:
+        conditional = _conditional(network, step, joints)
         if conditional is None:
             minimal = False
             continue
@@ -121,46 +128,34 @@ def _has_zeros(cpd: Cpd) -> bool:
     return not all(map(all, cpd.rows))
 
 
-def _require_room(network: Network, steps: Sequence[_Step]) -> None:
-    sizes = network.variables.sizes
-    entries = [prod(sizes[variable] for variable in (*step.candidates, step.variable)) for step in steps]
-    if entries:
-        worst = steps[entries.index(max(entries))]
-        remedy = f"`{network.variables[worst.variable].name}` may depend on {len(worst.candidates)} earlier variables; "
+def _require_room(network: Network, scopes: Sequence[tuple[int, ...]]) -> None:
+    if entries := [prod(network.variables.sizes[variable] for variable in scope) for scope in scopes]:
+        *earlier, worst = scopes[entries.index(max(entries))]
+        remedy = f"`{network.variables[worst].name}` may depend on {len(earlier)} earlier variables; "
         remedy += "put causes before their effects" if network.has_arcs else "use fewer variables"
         require_comparable(sum(entries), "this order", remedy)
 
 
-def _from_joint(solver: ExactSolver, steps: Sequence[_Step]) -> Iterator[tuple[_Step, Conditional]]:
-    """Each step's conditional, from the whole joint table. The last is first, and is then summed out."""
-    variables = solver.network.variables
-    weights = _comparable(solver, solver.weights(tuple(step.variable for step in steps), NO_EVIDENCE))
-    for step in reversed(steps):
-        rows = in_rows(weights, variables.sizes[step.variable])
-        yield step, Conditional(variables, step.variable, step.candidates, rows)
-        weights = list(map(sum, rows))
+def _conditional(network: Network, step: _Step, joints: Iterator[Numbers]) -> Conditional | None:
+    """A step's conditional, from its CPD or the next joint table; None for a compact CPD too large to write out."""
+    variable, sizes = step.variable, network.variables.sizes
+    is_wide = prod(sizes[parent] for parent in step.candidates) > _LARGEST_OPENED
+    if step.reads_cpd and is_wide and not isinstance(network.cpds[variable], Table):
+        return None
+    weights = list(chain.from_iterable(network.table(variable))) if step.reads_cpd else next(joints)
+    rows = in_rows(whole_numbers(weights) if network.exact else weights, sizes[variable])
+    return Conditional(network.variables, variable, step.candidates, rows)
 
 
-def _from_graph(solver: ExactSolver, steps: Sequence[_Step]) -> Iterator[tuple[_Step, Conditional | None]]:
-    """Each step's conditional, from its CPD or by inference; None for a compact CPD too large to write out."""
-    network, sizes = solver.network, solver.network.variables.sizes
-    joints = iter(_joints(solver, [(*step.candidates, step.variable) for step in steps if not step.keeps_cpd]))
-    for step in steps:
-        variable, candidates = step.variable, step.candidates
-        weights: Numbers
-        if step.keeps_cpd:
-            candidates = network.parents[variable]
-            if not isinstance(network.cpds[variable], Table) and prod(sizes[v] for v in candidates) > _LARGEST_OPENED:
-                yield step, None
-                continue
-            weights = list(chain.from_iterable(network.table(variable)))
-        else:
-            weights = next(joints)
-        rows = in_rows(_comparable(solver, weights), sizes[variable])
-        yield step, Conditional(network.variables, variable, candidates, rows)
+def _prefix_joints(solver: ExactSolver, order: Sequence[int]) -> Iterator[Numbers]:
+    """In whole numbers, the joint distribution of the first variable, of the first two, and so on."""
+    tables = [whole_numbers(solver.weights(tuple(order), NO_EVIDENCE))]
+    for variable in reversed(order[1:]):
+        tables.append(list(map(sum, in_rows(tables[-1], solver.network.variables.sizes[variable]))))
+    return reversed(tables)
 
 
-def _joints(solver: ExactSolver, scopes: Sequence[tuple[int, ...]]) -> Iterable[Numbers]:
+def _joints(solver: ExactSolver, scopes: Sequence[tuple[int, ...]]) -> Iterator[Numbers]:
     """The joint distribution over each scope: from an elimination for each, or from one for all if that is quicker.
 
     The gradient of the total probability by a factor of ones is the joint distribution over that factor's scope.
@@ -173,9 +168,5 @@ def _joints(solver: ExactSolver, scopes: Sequence[tuple[int, ...]]) -> Iterable[
         problem = factors.problem()
         together = planner.seconds(planner.prepare(problem, Goal(passes=3, every_state=True)).cost)
         if together < len(scopes) * count * _FACTOR_SECONDS:
-            return solver.engine.derivatives(problem, range(count, count + len(scopes)))[1]
+            return iter(solver.engine.derivatives(problem, range(count, count + len(scopes)))[1])
     return (solver.weights(scope, NO_EVIDENCE) for scope in scopes)
-
-
-def _comparable(solver: ExactSolver, weights: Numbers) -> Numbers:
-    return whole_numbers(weights) if solver.network.exact else weights

@@ -55,16 +55,6 @@ class Blanket(NamedTuple):
     roles: dict[str, str]  # each member as a "parent", a "child" or a "co-parent"; or "", where there are no arcs
 
 
-class _Witness(NamedTuple):
-    """Shows a dependence: P(event | given) is `before`, and once `news` is also known it is `after`."""
-
-    event: Event
-    news: Event
-    given: Event
-    before: Bounds
-    after: Bounds
-
-
 def independent(
     model: Definition, xs: Group, ys: Group, given: Group = (), resources: Resources = Resources()
 ) -> Verdict:
@@ -88,14 +78,12 @@ def independent(
         return verdict(True, partial(_why_blocked, model, xs, ys, given))
     if isinstance(model, Facts):
         with resources.progress("Comparing the bounds", None):
-            witness = _witness_in_facts(model, xs, ys, given)
+            differing = _dependence_in_facts(model, xs, ys, given)
         reason = "This holds in every distribution that the facts allow."
     else:
-        witness = _witness_in_table(model, xs, ys, given, resources)
+        differing = _dependence_in_table(model, xs, ys, given, resources)
         reason = "In every case, the probability of both is exactly the product of their own."
-    if witness:
-        return verdict(False, partial(_why_dependent, witness, variables))
-    return verdict(True, lambda: [reason])
+    return verdict(not differing, lambda: differing or [reason])
 
 
 def markov_blanket(model: Definition, variable: int, resources: Resources = Resources()) -> Blanket:
@@ -149,14 +137,18 @@ def _why_blocked(model: Definition, xs: Group, ys: Group, given: Group) -> Itera
         yield "  and so is any other."
 
 
-def _why_dependent(witness: _Witness, variables: Variables) -> Iterator[str]:
-    look_alike = format_for_people(witness.before.low) == format_for_people(witness.after.low)
-    yield "These differ:"
-    for given, value in (witness.given, witness.before), (conjunction((witness.news, witness.given)), witness.after):
-        condition = "" if given == TRUE else f" | {format_event(given, variables)}"
-        query = f"P({format_event(witness.event, variables)}{condition})"
+def _why_dependent(
+    event: Event, news: Event, given: Event, values: Sequence[Bounds], variables: Variables
+) -> list[str]:
+    """Lines that set P(event | given) beside P(event | news, given), whose values these are."""
+    look_alike = len({format_for_people(value.low) for value in values}) == 1
+    lines = ["These differ:"]
+    for known, value in zip([given, conjunction((news, given))], values, strict=True):
+        condition = "" if known == TRUE else f" | {format_event(known, variables)}"
+        query = f"P({format_event(event, variables)}{condition})"
         low, high = map(format_fraction if look_alike else format_for_people, value)
-        yield f"  {query} = {low}" if value.low == value.high else f"  {low} <= {query} <= {high}"
+        lines.append(f"  {query} = {low}" if value.low == value.high else f"  {low} <= {query} <= {high}")
+    return lines
 
 
 def _joint_counts(model: Definition, variables: Group, resources: Resources) -> list[int]:
@@ -167,8 +159,8 @@ def _joint_counts(model: Definition, variables: Group, resources: Resources) -> 
     return whole_numbers(ExactSolver(network, resources).weights(tuple(variables), NO_EVIDENCE))
 
 
-def _witness_in_table(model: Definition, xs: Group, ys: Group, given: Group, resources: Resources) -> _Witness | None:
-    """The first x, y and z for which P(x, y, z) P(z) is not P(x, z) P(y, z)."""
+def _dependence_in_table(model: Definition, xs: Group, ys: Group, given: Group, resources: Resources) -> list[str]:
+    """Lines that show the first x, y and z for which P(x, y, z) P(z) is not P(x, z) P(y, z), if there are any."""
     sizes = model.variables.sizes
 
     def event(group: Group, index: int) -> Event:
@@ -176,30 +168,26 @@ def _witness_in_table(model: Definition, xs: Group, ys: Group, given: Group, res
 
     rows = in_rows(_joint_counts(model, (*given, *ys, *xs), resources), prod(sizes[x] for x in xs))
     for z, block in enumerate(in_rows(rows, prod(sizes[y] for y in ys))):
-        counts_xz = list(map(sum, zip(*block, strict=True)))
+        counts_xz, counts_yz = list(map(sum, zip(*block, strict=True))), list(map(sum, block))
         count_z = sum(counts_xz)
-        for y, row in enumerate(block):
-            count_yz = sum(row)
-            for x, count_xyz in enumerate(row):
-                if count_xyz * count_z != counts_xz[x] * count_yz:
-                    before, after = Fraction(counts_xz[x], count_z), Fraction(count_xyz, count_yz)
-                    values = Bounds(before, before), Bounds(after, after)
-                    return _Witness(event(xs, x), event(ys, y), event(given, z), *values)
-    return None
+        for y, x in product(range(len(counts_yz)), range(len(counts_xz))):
+            if block[y][x] * count_z != counts_xz[x] * counts_yz[y]:
+                values = [Bounds(p, p) for p in (Fraction(counts_xz[x], count_z), Fraction(block[y][x], counts_yz[y]))]
+                return _why_dependent(event(xs, x), event(ys, y), event(given, z), values, model.variables)
+    return []
 
 
-def _witness_in_facts(model: Facts, xs: Group, ys: Group, given: Group) -> _Witness | None:
-    """A dependence that the facts force, or None if they force independence. Otherwise the question is refused."""
+def _dependence_in_facts(model: Facts, xs: Group, ys: Group, given: Group) -> list[str]:
+    """Lines that show a dependence that the facts force; none if they force independence. Otherwise it is refused."""
     from bayescli.inference.facts import FactSolver
 
-    def events(group: Group) -> list[Event]:
-        return [assignment(group, states) for states in cases(group, model.variables.sizes)]
-
-    credal = FactSolver(model).over((*xs, *ys, *given))
-    both_ways = [(events(xs), events(ys)), (events(ys), events(xs))]
+    firsts, seconds, conditions = (
+        [assignment(group, states) for states in cases(group, model.variables.sizes)] for group in (xs, ys, given)
+    )
+    credal, both_ways = FactSolver(model).over((*xs, *ys, *given)), [(firsts, seconds), (seconds, firsts)]
     settled = True
-    for condition in events(given):
-        if not credal.allows([condition]) or any(_unmoved(credal, *pair, condition) for pair in both_ways):
+    for condition in conditions:
+        if not credal.allows([condition]) or any(_unmoved(credal, a, b, condition) for a, b in both_ways):
             continue
         settled = False
         for targets, others in both_ways:
@@ -208,12 +196,12 @@ def _witness_in_facts(model: Facts, xs: Group, ys: Group, given: Group) -> _Witn
             for target, news in product(targets, assured):
                 before, after = credal.bounds(target, [condition]), credal.bounds(target, [news, condition])
                 if before.high < after.low or after.high < before.low:
-                    return _Witness(target, news, condition, before, after)
+                    return _why_dependent(target, news, condition, [before, after], model.variables)
     if not settled:
         first, second = (listing(model.variables[variable].name for variable in group) for group in (xs, ys))
         message = f"the facts do not fix enough to tell whether {first} is independent of {second}"
         raise InputError("undecided", message, "add facts that fix their probabilities; `bayes query` shows the ranges")
-    return None
+    return []
 
 
 def _unmoved(credal: CredalSet, targets: Sequence[Event], others: Sequence[Event], given: Event) -> bool:

@@ -54,11 +54,6 @@ class CredalSet:
         narrowed.waiting += tuple(fact for fact in facts if isinstance(fact, Independence))
         return narrowed if narrowed._require(constraints) and narrowed._use_independence() else None
 
-    def include(self, other: "CredalSet") -> None:
-        """Adds the constraints of a credal set over some of the variables, which must so far be unconstrained here."""
-        self._conditions += other._conditions
-        self._require(other.constraints)
-
     def _require(self, constraints: Iterable[Constraint]) -> bool:
         """Narrows this in place, and says whether anything is left."""
         self._peaks = {}
@@ -180,33 +175,29 @@ class FactSolver(Solver):
     def __init__(self, network: Facts, progress: Progress = no_progress) -> None:
         self.network = network
         self._progress = progress
-        self._groups: dict[frozenset[int], CredalSet] = {}
-        self._joined: dict[frozenset[int], CredalSet] = {}  # the last one made, for a question across groups
+        self._facts = dict(_groups(network))
+        self._solved: dict[frozenset[int], CredalSet] = {}
         problems = []
         with progress("Checking the facts", None):
-            for variables, facts in _groups(network):
+            for variables, facts in self._facts.items():
                 _require_few(facts)
                 anything = CredalSet(network.variables, variables)
                 if (possible := anything.given(facts)) is None:
                     problems.append(_contradiction(facts, anything, network))
                 else:
                     problems += [_unusable(fact, network) for fact in possible.waiting]
-                    self._groups[variables] = possible
+                    self._solved[variables] = possible
         if problems:
             raise InvalidNetworkError.of(sorted(problems, key=lambda problem: problem.start))
 
     def over(self, variables: Iterable[int]) -> CredalSet:
         """The distributions that the facts allow these variables, and those that are tied to them."""
         wanted = frozenset(variables)
-        touched = [group for group in self._groups if not group.isdisjoint(wanted)]
+        touched = [group for group in self._facts if not group.isdisjoint(wanted)]
         wanted = wanted.union(*touched)
-        if found := self._groups.get(wanted) or self._joined.get(wanted):
-            return found
-        _require_few([constraint for group in touched for constraint in self._groups[group].constraints])
-        possible = CredalSet(self.network.variables, wanted)
-        for group in touched:
-            possible.include(self._groups[group])
-        self._joined = {wanted: possible}
+        _require_few(facts := [fact for group in touched for fact in self._facts[group]])
+        possible = self._solved.get(wanted) or CredalSet(self.network.variables, wanted).given(facts)
+        assert possible  # since each group has a distribution, and no two share a variable
         return possible
 
     def value(self, question: Question) -> Fraction | Bounds:

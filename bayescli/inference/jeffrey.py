@@ -21,28 +21,26 @@ def revise(solver: Solver, evidence: Evidence) -> Evidence:
     """
     variables, exact = solver.network.variables, solver.network.exact
     stated = [finding for finding in evidence.findings if isinstance(finding, Likelihood) and finding.stated]
-    others = tuple(finding for finding in evidence.findings if not (isinstance(finding, Likelihood) and finding.stated))
+    others = [finding for finding in evidence.findings if finding not in stated]
     named = listing(f"`{format_finding(finding, variables)}`" for finding in stated)
-    message = f"the evidence is impossible: the model and the other findings do not allow {named}"
-    impossible = ImpossibleEvidenceError("impossible", message, "change a probability, or drop a finding")
     fitted: dict[int, Likelihood] = {}
-    for finding in stated:
-        earlier = fitted[finding.variable].stated if finding.variable in fitted else ()
-        ones = (Fraction(1),) * variables.sizes[finding.variable]
-        fitted[finding.variable] = Likelihood(finding.variable, ones, tuple(dict.fromkeys(earlier + finding.stated)))
+    for variable, _, _ in stated:
+        own = dict.fromkeys(pair for finding in stated if finding.variable == variable for pair in finding.stated)
+        fitted[variable] = Likelihood(variable, (Fraction(1),) * variables.sizes[variable], tuple(own))
     wanted = {variable: _shares(finding, named) for variable, finding in fitted.items()}
 
     def current() -> Evidence:
-        return evidence._replace(findings=(*others, *fitted.values()))
+        return Evidence((*others, *fitted.values()), evidence.actions)
 
-    for _ in range(2 if exact or len(fitted) == 1 else limits.JEFFREY_ROUNDS):
+    for _ in range(2 if exact else limits.JEFFREY_ROUNDS):
         moved = False
         for variable, shares in wanted.items():
             posterior, weights = _posterior(solver, variable, current()), list(fitted[variable].weights)
             for states, share in shares.items():
                 found = sum(posterior[state] for state in states)
                 if share and not found:
-                    raise impossible
+                    message = f"the evidence is impossible: the model and the other findings do not allow {named}"
+                    raise ImpossibleEvidenceError("impossible", message, "change a probability, or drop a finding")
                 moved |= abs(found - share) > (0 if exact else _TOLERANCE * share)
                 for state in states:
                     weights[state] *= share / found if share else 0
@@ -73,9 +71,7 @@ def _posterior(solver: Solver, variable: int, evidence: Evidence) -> list[Fracti
     posterior = []
     for _, value in solver.table(Question("P", (variable,), TRUE, evidence)).rows:
         if isinstance(value, Bounds | Estimate):
-            name = solver.network.variables[variable].name
-            raise InputError(
-                "inexact", f"the facts leave the probabilities of `{name}` open", "add facts that fix them"
-            )
+            message = f"the facts leave the probabilities of `{solver.network.variables[variable].name}` open"
+            raise InputError("inexact", message, "add facts that fix them")
         posterior.append(Fraction(value))
     return posterior

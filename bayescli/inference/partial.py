@@ -3,11 +3,30 @@
 from collections.abc import Iterable, Sequence
 
 from bayescli.dseparation import d_connected
+from bayescli.graph import Graph
 from bayescli.inference.solver import JointTable, Solver, Value
-from bayescli.model.events import conjuncts, variables_in
+from bayescli.model.events import variables_in
 from bayescli.model.network import Definition, Partial
-from bayescli.model.questions import Evidence, Likelihood, Question
-from bayescli.model.transforms import intervene
+from bayescli.model.questions import Evidence, Question
+
+
+def evidence_graph(parents: Graph, evidence: Evidence) -> tuple[list[Sequence[int]], list[int]]:
+    """The graph in which d-separation is read under some evidence, and the node that each finding and action observes.
+
+    An action cuts the arcs into its variable. A finding that leaves its variables a choice blocks no path: it is an
+    observed auxiliary child of them.
+    """
+    graph, observed = list(parents), []
+    for finding in evidence.findings + evidence.actions:
+        alone = Evidence((finding,))
+        if alone.fixed():
+            observed += alone.variables()
+        else:
+            observed.append(len(graph))
+            graph.append(list(dict.fromkeys(alone.variables())))
+    for action in evidence.actions:
+        graph[action.variable] = ()
+    return graph, observed
 
 
 def requisite(network: Definition, targets: Iterable[int], evidence: Evidence) -> set[int]:
@@ -15,17 +34,11 @@ def requisite(network: Definition, targets: Iterable[int], evidence: Evidence) -
 
     Each table is taken as one more parent of its variable, and is requisite if that is d-connected to the targets.
     """
-    fixed, count = evidence.fixed(), len(network.variables)
-    graph = [[*parents, count + child] for child, parents in enumerate(intervene(network, evidence)[0].parents)]
-    graph += [[] for _ in range(count)]
-    observed = list(fixed)
-    for finding in evidence.findings:  # one that leaves a choice is an observed auxiliary child of its variables
-        for part in [finding] if isinstance(finding, Likelihood) else conjuncts(finding):
-            observed.append(len(graph))
-            graph.append(list(Evidence((part,)).variables()))
-    reached = d_connected(graph, [target for target in targets if target not in fixed], observed)
-    was_set = {action.variable for action in evidence.actions}
-    return {variable for variable in range(count) if count + variable in reached} - was_set
+    count = len(network.variables)
+    with_tables = [[*parents, count + child] for child, parents in enumerate(network.parents)] + [[]] * count
+    graph, observed = evidence_graph(with_tables, evidence)
+    reached = d_connected(graph, targets, observed)
+    return {variable for variable in range(count) if count + variable in reached}
 
 
 class PartialSolver(Solver):

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from bayescli.analysis.explain.derivation import Derivation, Section
-from bayescli.analysis.explain.terms import Constant, Expression, Formula, Term, is_ratio
+from bayescli.analysis.explain.terms import Constant, Expression, Formula, is_ratio
 from bayescli.errors import printable
-from bayescli.model.events import Junction, Threshold, WeightedSum, format_event
+from bayescli.model.events import Junction, Threshold, WeightedSum
 from bayescli.model.questions import Finding, Likelihood
 from bayescli.render.formulas import ATOM, POWER, PRODUCT, SUM, TextNotation, sections_for_people
 from bayescli.render.tables import markdown_text
@@ -48,7 +48,7 @@ def _section(section: Section, latex: TextNotation) -> Iterator[str]:
     rows = []
     for step in steps:
         first, *rest = latex.lines(step.expression, _WIDTH)
-        rows.append(f"&= {first} && {_text(step.rule)}")
+        rows.append(f"&= {first} && {latex.text(step.rule)}")
         for line in rest:  # a product that goes on to another line gets its sign back
             rows.append(r"&\quad {}" + re.sub(r"^ \\, ", r" \\times ", line))
     result = latex.format(Constant(section.value))
@@ -63,14 +63,14 @@ def _aligned(rows: Sequence[str]) -> str:
     return "$$\n\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n$$"
 
 
-def _text(text: str) -> str:
-    """Any text as LaTeX that shows it, and can do nothing else."""
-    pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", printable(text))
-    return "".join(_SYMBOLS.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece)
-
-
 class _LatexNotation(TextNotation):
     times, juxtaposed = r" \times ", r" \, "
+    bar = r" \mid "
+
+    def text(self, text: str) -> str:
+        """Any text as LaTeX that shows it, and can do nothing else."""
+        pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", printable(text))
+        return "".join(_SYMBOLS.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece)
 
     def formula(self, formula: Formula) -> tuple[list[str], int]:
         operands, signs = formula.operands, formula.signs
@@ -82,21 +82,13 @@ class _LatexNotation(TextNotation):
         return super().formula(formula)
 
     def function(self, name: str) -> str:
-        return rf"\mathrm{{{name}}}"
+        return name if name == "P" else rf"\mathrm{{{name}}}"
 
     def bracket(self, text: str) -> str:
         return rf"\left({text}\right)"
 
     def sign(self, sign: str, right: Expression) -> str:
         return super().sign(_RELATIONS.get(sign, sign), right)
-
-    def term(self, term: Term) -> str:
-        if term.function != "P":
-            return _text(super().term(term))
-        target = ", ".join(map(self._finding, term.target)) or _text("true")
-        actions = (rf"\mathrm{{do}}({self._finding(action)})" for action in term.actions)
-        conditions = ", ".join([*map(self._finding, term.given), *actions])
-        return rf"P({target} \mid {conditions})" if conditions else f"P({target})"
 
     def number(self, number: Constant) -> tuple[str, int]:
         text, precedence = super().number(number)
@@ -105,22 +97,18 @@ class _LatexNotation(TextNotation):
         scientific = re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text)
         return scientific.replace("%", r"\%"), precedence if scientific == text else min(precedence, PRODUCT)
 
-    def _finding(self, finding: Finding) -> str:
+    def finding(self, finding: Finding) -> str:
         if isinstance(finding, Junction):
-            parts = (f"({self._finding(p)})" if isinstance(p, Junction) else self._finding(p) for p in finding.parts)
-            return (r" \land " if finding.is_and else r" \lor ").join(parts) or _text(str(finding.is_and).lower())
-        if isinstance(finding, WeightedSum):
-            return _text(format_event(finding, self.variables))
+            parts = (f"({self.finding(p)})" if isinstance(p, Junction) else self.finding(p) for p in finding.parts)
+            return (r" \land " if finding.is_and else r" \lor ").join(parts) or self.text(str(finding.is_and).lower())
+        if isinstance(finding, WeightedSum | Likelihood):
+            return super().finding(finding)
         variable = self.variables[finding.variable]
-        name = _text(variable.name)
+        name = self.text(variable.name)
         if isinstance(finding, Threshold):
             bound = self.format(Constant(finding.bound, stated=True))
             return f"{name} {_RELATIONS.get(finding.relation, finding.relation)} {bound}"
-        if isinstance(finding, Likelihood):
-            weights = zip(variable.states, finding.weights, strict=True)
-            pairs = ", ".join(f"{_text(state)} = {self.format(Constant(w, stated=True))}" for state, w in weights)
-            return rf"\mathrm{{likelihood}}({name} : {pairs})"
-        states = ", ".join(_text(variable.states[state]) for state in sorted(finding.states))
+        states = ", ".join(self.text(variable.states[state]) for state in sorted(finding.states))
         if len(finding.states) != 1:
             return rf"{name} \in \lbrace {states} \rbrace"
         if variable.true_state is None:

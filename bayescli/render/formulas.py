@@ -7,7 +7,8 @@ from bayescli.analysis.explain.derivation import Derivation, Section
 from bayescli.analysis.explain.terms import ONE, Constant, Expression, Formula, Term, variables_of
 from bayescli.language.syntax import FUNCTIONS
 from bayescli.language.words import format_name
-from bayescli.model.questions import format_evidence, format_finding
+from bayescli.model.events import TRUE
+from bayescli.model.questions import Finding, format_finding
 from bayescli.model.variables import Variables
 from bayescli.numeric import format_for_people, format_fraction, format_number
 
@@ -20,6 +21,8 @@ _MAX_IN_FULL = 10  # characters in a number that is written in full for people
 
 class QueryNotation:
     """The query language, with digits enough for each step to be true as a query."""
+
+    bar = " | "
 
     def __init__(self, variables: Variables, exact: bool) -> None:
         self.variables = variables
@@ -67,21 +70,24 @@ class QueryNotation:
         return f" {sign} "
 
     def term(self, term: Term) -> str:
-        target = ", ".join(format_finding(event, self.variables) for event in term.target) or "true"
-        conditions = format_evidence(term.evidence, self.variables)
-        if term.function == "MEU":
-            return f"MEU({conditions})"
+        target = ", ".join(map(self.finding, term.target)) or ("" if term.function == "MEU" else self.finding(TRUE))
         if term.function == "VPI":
-            target = ", ".join(format_name(self.variables[variable].name) for variable in variables_of(term.target))
-        return f"{term.function}({target} | {conditions})" if conditions else f"{term.function}({target})"
+            target = ", ".join(self.text(format_name(self.variables[v].name)) for v in variables_of(term.target))
+        actions = (f"{self.function('do')}({self.finding(action)})" for action in term.actions)
+        conditions = ", ".join([*map(self.finding, term.given), *actions])
+        return f"{self.function(term.function)}({self.bar.join(filter(None, [target, conditions]))})"
+
+    def finding(self, finding: Finding) -> str:
+        return self.text(format_finding(finding, self.variables))
+
+    def text(self, text: str) -> str:
+        return text
 
     def number(self, number: Constant) -> tuple[str, int]:
-        if number.text or self.exact:
-            text = number.text or format_fraction(number.value)
-        elif number.stated or number.all_digits:
-            text = self.in_full(number.value) or self.rounded(number)
-        else:
-            text = self.rounded(number)
+        text = number.text or (format_fraction(number.value) if self.exact else "")
+        if not text and (number.stated or number.all_digits):
+            text = self.in_full(number.value)
+        text = text or self.rounded(number)
         if text.startswith("-") or " - " in text:
             return text, SUM
         return text, PRODUCT if "/" in text else ATOM

@@ -10,8 +10,9 @@ from bayescli.dseparation import blocked_paths, d_connected
 from bayescli.errors import listing
 from bayescli.graph import ancestors
 from bayescli.inference.exact import ExactSolver
+from bayescli.inference.partial import evidence_graph
 from bayescli.model.events import Event, Is
-from bayescli.model.questions import Finding, format_finding
+from bayescli.model.questions import Evidence, Finding, format_finding
 
 _MAX_SPLIT = 64  # events in a target that is searched for independent parts, at one walk of the graph each
 _MAX_PATHS, _MAX_PATH_LENGTH = 2, 7  # that a reason writes out
@@ -30,17 +31,17 @@ class DSeparation:
         """The term without the conditions and actions that make no difference to it."""
         if not term.given and not term.actions:
             return term
-        graph, nodes = self._graph(term)
+        graph, nodes = evidence_graph(self.parents, term.evidence)
         given = tuple(f for f, node in zip(term.given, nodes, strict=False) if node in self.d_connected(term))
         causes = ancestors(graph, variables_of((*term.target, *given)))
         return Term(term.target, given, tuple(action for action in term.actions if action.variable in causes))
 
     def back_doors(self, term: Term) -> set[int]:
         """The nodes that an open path joins to the target, with no arc out of a variable that is set."""
-        (graph, nodes), causes = self._graph(term._replace(actions=())), variables_of(term.actions)
-        return d_connected(
-            [[p for p in family if p not in causes] for family in graph], variables_of(term.target), nodes
-        )
+        graph, nodes = evidence_graph(self.parents, Evidence(term.given))
+        causes = variables_of(term.actions)
+        cut = [[parent for parent in family if parent not in causes] for family in graph]
+        return d_connected(cut, variables_of(term.target), nodes)
 
     def _as_seen(self, term: Term) -> Term:
         """Rule 2 of the do-calculus: actions become observations if no back door is open and they can be observed."""
@@ -85,30 +86,14 @@ class DSeparation:
             effect = names(short.variables, self.variables)
             yield f"Setting {self._names(undone)} cannot change {effect}, since no chain of arcs leads there."
 
-    def _graph(self, term: Term) -> tuple[list[list[int]], list[int]]:
-        """The graph for a term, and the node that each of its conditions and then each of its actions observes.
-
-        A finding that leaves its variables a choice blocks no path. It is an observed auxiliary child of them.
-        """
-        graph, nodes = list(self.parents), []
-        for finding in term.given:
-            if is_point(finding):
-                nodes += variables_of([finding])
-            else:
-                nodes.append(len(graph))
-                graph.append(variables_of([finding]))
-        for action in term.actions:
-            graph[action.variable] = []
-        return graph, nodes + variables_of(term.actions)
-
     def _d_connected(self, term: Term) -> set[int]:
         """The nodes that an open path joins to the target."""
-        graph, nodes = self._graph(term)
+        graph, nodes = evidence_graph(self.parents, term.evidence)
         return d_connected(graph, variables_of(term.target), nodes)
 
     def _sentence(self, term: Term, ys: list[int]) -> str:
         """That a term's target is independent of some variables, with the blocked paths if those are few and short."""
-        xs, (graph, nodes) = variables_of(term.target), self._graph(term)
+        xs, (graph, nodes) = variables_of(term.target), evidence_graph(self.parents, term.evidence)
         given = [*map(self._condition, term.given), *(f"do({self._condition(a)})" for a in term.actions)]
         if not given and len(xs) == len(ys):
             xs, ys = sorted((xs, ys))  # so that it is not said again the other way round
@@ -123,10 +108,8 @@ class DSeparation:
             return f"{claim}: every path between them is blocked (d-separation)."
         clauses = []
         for path, node, kind in blocks:
-            where = "the unobserved collider " if kind == "collider" else ""
-            clauses.append(
-                f"{format_path(graph, path, self.variables)} is blocked at {where}{names([node], self.variables)}"
-            )
+            where = ("the unobserved collider " if kind == "collider" else "") + names([node], self.variables)
+            clauses.append(f"{format_path(graph, path, self.variables)} is blocked at {where}")
         return f"{claim}: {', and '.join(clauses) or 'no path joins them'}."
 
     def _condition(self, finding: Finding) -> str:
