@@ -39,6 +39,8 @@ class Factor:
         self.floor = log2(least) if isinstance(least, float) else 0.0
         if isinstance(least, Decimal):
             self.floor = float(WIDE.log10(least)) * log2(10)
+        if isinstance(values[0], Decimal) and least > 1e-300:  # only the widest kernel takes Decimals
+            self.values = list(map(float, values))
 
     def support(self) -> int:
         """A bit for each entry that is not zero, the first entry lowest; or -1 if none is zero."""

@@ -59,8 +59,7 @@ class Singly(NamedTuple):
             logs = every_case[..., case]
             top = float(logs.max()) if logs.max() > -inf else 0.0
             values = [WIDE.exp(Decimal(value - top)) for value in logs.ravel().tolist()]
-            tiny = any(0 < value < 1e-280 for value in values)
-            factors.append(Factor(scope, logs.shape, values if tiny else list(map(float, values))))
+            factors.append(Factor(scope, logs.shape, values))
             log_scale += top
         for variable, column in findings.codes.items():
             if (state := int(column[case])) >= 0 and fixed.setdefault(variable, state) != state:

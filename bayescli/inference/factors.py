@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from fractions import Fraction
 from itertools import chain
 
 from bayescli.engine.problem import Factor, NoisyFactor, Problem
@@ -133,7 +132,8 @@ class Factors:
         allowed: dict[int, frozenset[int]] = {}
         for finding in evidence.findings:
             if isinstance(finding, Likelihood):
-                self.add((finding.variable,), self._stored(finding.weights))
+                weights = finding.weights
+                self.add((finding.variable,), weights if self.network.exact else list(map(widen, weights)))
                 continue
             for part in conjuncts(finding):
                 variable, states = self.literal(part)
@@ -143,12 +143,6 @@ class Factors:
                 (self.fixed[variable],) = states
             else:
                 self.add((variable,), [int(state in states) for state in range(self.sizes[variable])])
-
-    def _stored(self, weights: Sequence[Fraction]) -> Numbers:
-        """A likelihood's weights as fractions, floats, or decimals if a float would underflow."""
-        if self.network.exact:
-            return weights
-        return list(map(widen if any(0 < weight < 1e-300 for weight in weights) else float, weights))
 
     def _add_gate(self, variable: int, cpd: Rows) -> None:
         """Rows keyed by events, as a factor for each row: its distribution where its key holds, and 1 elsewhere."""

@@ -141,3 +141,12 @@ def test_marginals_that_no_one_plan_can_give(model):
 def test_the_best_row_of_observed_variables_is_certain_however_the_sum_is_sliced(bayes):
     result = bayes("mpe", "-", "--over", "X63", "-e", "X63", "--top", "3", "--memory", "10kB", stdin=grid(8))
     assert result.rows == [["X63", "P"], ["true", "1"]]
+
+
+@pytest.mark.parametrize("strength", ["0.9", "0"])
+def test_a_tiny_number_in_one_table_leaves_a_noisy_node_as_it_is(model, either_kernel, strength):
+    loaded = model(network(["A -> B"], {"A": "0.3", "B": f"{{noisy_or: {{A: {strength}}}}}", "C": "1e-320"}))
+    assert loaded.query("P(B)") == pytest.approx(0.3 * float(strength))
+    assert loaded.query("P(A | ~B, likelihood(A: true=1e-295, false=1))") == pytest.approx(
+        0.3 * (1 - float(strength)) * 1e-295 / 0.7, rel=1e-12, abs=0
+    )
