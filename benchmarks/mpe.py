@@ -4,6 +4,7 @@ BAYES_CORPUS names a folder with `uai/NAME.uai.gz` and, where there is evidence,
 compared by their probabilities, worked out here from the file's tables.
 """
 
+import argparse
 import gzip
 import os
 import sys
@@ -13,6 +14,7 @@ from math import log, prod
 from pathlib import Path
 
 from harness import BAYES, alternate, print_table
+from nodes import causes, diseases_and_findings
 
 TOULBAR2 = """
 import sys, pytoulbar2
@@ -62,11 +64,28 @@ def measure(packed, folder):
     ]
 
 
+def noisy(folder, seed):
+    """No peer reads these: as tables they would have up to 2^500 rows."""
+    jobs = {"one effect of 500 causes": causes(folder, 500, seed)}
+    for count in (10, 200):
+        jobs[f"500 diseases, {count} to each of 112 findings"] = diseases_and_findings(folder, count, seed)
+    for name, arguments in jobs.items():
+        (timing,) = alternate([[BAYES, "mpe", *arguments]], rounds=1, cutoff=90)
+        yield name, timing.seconds if timing.output else f"status {timing.status}"
+
+
 def main():
-    if "BAYES_CORPUS" not in os.environ:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--noisy", action="store_true", help="time generated networks of noisy-OR nodes instead")
+    parser.add_argument("--seed", default="1")
+    options = parser.parse_args()
+    if not options.noisy and "BAYES_CORPUS" not in os.environ:
         sys.exit(__doc__)
-    files = sorted(Path(os.environ["BAYES_CORPUS"], "uai").glob("*.uai.gz"))
     with tempfile.TemporaryDirectory() as folder:
+        if options.noisy:
+            print_table(["network", "s"], noisy(Path(folder), options.seed))
+            return
+        files = sorted(Path(os.environ["BAYES_CORPUS"], "uai").glob("*.uai.gz"))
         columns = ["network", "bayes", "toulbar2", "log of our row's probability over theirs"]
         print_table(columns, (measure(file, Path(folder)) for file in files))
 

@@ -32,8 +32,8 @@ def noisy_or(strengths: dict[str, float], leak: float) -> str:
     return f"{{noisy_or: {{{', '.join(f'{cause}: {p:.4f}' for cause, p in strengths.items())}}}, leak: {leak}}}"
 
 
-def causes(folder: Path, count: int) -> list[object]:
-    random, names = Random(count), [f"X{i}" for i in range(count)]
+def causes(folder: Path, count: int, seed: str = "") -> list[object]:
+    random, names = Random(seed or count), [f"X{i}" for i in range(count)]
     cpts = {name: f"{random.uniform(1e-4, 2e-3):.6f}" for name in names}
     top = noisy_or({name: random.random() for name in names}, 0.01)
     return [write(folder / f"causes{count}.yaml", {"Top": names}, {**cpts, "Top": top}), "-e", "Top"]
@@ -58,9 +58,9 @@ def scaling(folder: Path) -> list[list[object]]:
     return rows
 
 
-def diseases_and_findings(folder: Path, causes_a_finding: int) -> list[object]:
+def diseases_and_findings(folder: Path, causes_a_finding: int, seed: str = "") -> list[object]:
     """500 diseases, 100 negative and 12 positive findings."""
-    random, diseases = Random(0), [f"D{i}" for i in range(500)]
+    random, diseases = Random(seed or 0), [f"D{i}" for i in range(500)]
     parents = {f"F{i}": random.sample(diseases, causes_a_finding) for i in range(112)}
     cpts: dict[str, object] = {name: f"{random.uniform(1e-3, 0.03):.5f}" for name in diseases}
     cpts |= {name: noisy_or({d: random.uniform(0.02, 0.6) for d in some}, 0.005) for name, some in parents.items()}
