@@ -104,18 +104,6 @@ def doubles(batch: pa.RecordBatch, column: int) -> tuple[Floats, Codes]:
     return np.where(np.isinf(values), np.nan, values), np.flatnonzero(np.isinf(values))
 
 
-def delimited_numbers(columns: Sequence[Floats], separator: str) -> list[str]:
-    """A line for each row of some columns, with the fewest digits that read back as each number; NaN is empty.
-
-    It takes half the time that `repr` does.
-    """
-    from pyarrow import csv
-
-    sink, options = pa.BufferOutputStream(), csv.WriteOptions(include_header=False, delimiter=separator)
-    csv.write_csv(record_batch([""] * len(columns), columns), sink, options)
-    return str(sink.getvalue(), "ascii").splitlines()
-
-
 def _plain(array: pa.Array) -> pa.Array:
     """The array with its string views as strings. polars holds text as views, which few of Arrow's functions take."""
     return array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import orjson
 
 from bayescli.arrays import Array, Bools, Codes, Floats
 from bayescli.data.columns import Cells, Column, Results, States, TypedCell
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
 _MOST_COMBINED = 2048  # texts for a run of neighbouring columns
-_WORTH_ARROW = 4096  # numbers in a column, to repay importing it
-_WORTH_ARROW_IN_ALL = 2**17  # or in short columns together
 _NOT_JSON = ("nan", "-nan", "inf", "-inf")
 
 # Bytes for CSV, TSV and JSON; a record batch for Parquet; a list of rows for text and Markdown.
@@ -144,9 +143,7 @@ def _delimited(separator: str, table: CaseTable) -> bytes:
     ends = [separator] * (len(blocks) - 1) + ["\n"]
     for column, end in zip(blocks, ends, strict=True):
         if isinstance(column, list):
-            from bayescli.data.arrow import delimited_numbers
-
-            formatted.append((None, [(line or blank) + end for line in delimited_numbers(column, separator)]))
+            formatted.append((None, [(line or blank) + end for line in _number_lines(column, separator)]))
         elif is_verbatim and isinstance(column, Cells):
             formatted.append(_format(column, "", end, blank, lambda text: quoted(text, separator)))
         else:
@@ -155,14 +152,22 @@ def _delimited(separator: str, table: CaseTable) -> bytes:
 
 
 def _blocks(columns: Sequence[Column]) -> Iterator[Column | list[Floats]]:
-    """The columns, with neighbouring ones of numbers in a list if there are enough to be worth writing by Arrow."""
+    """The columns, with neighbouring ones of numbers in a list."""
     for _, neighbours in groupby(columns, type):
         run = list(neighbours)
         numbers = [column for column in run if isinstance(column, np.ndarray)]
-        if numbers and (len(numbers[0]) >= _WORTH_ARROW or sum(map(len, numbers)) >= _WORTH_ARROW_IN_ALL):
-            yield numbers
-        else:
-            yield from run
+        yield from [numbers] if numbers else run
+
+
+def _number_lines(columns: Sequence[Floats], separator: str) -> list[str]:
+    """A line for each row of some finite numbers, with the fewest digits that read back as each. NaN is a blank.
+
+    orjson writes a whole matrix at once, many times as fast as `repr`.
+    """
+    matrix = np.add(np.column_stack(columns), 0.0, order="C")  # which turns -0 into 0
+    text = str(memoryview(orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY))[2:-2], "ascii")
+    text = text.replace("null", "") if np.isnan(matrix).any() else text
+    return text.replace(",", separator).split(f"]{separator}[") if len(matrix) else []
 
 
 def _json_lines(names: Sequence[str], columns: Sequence[Column]) -> bytes:
@@ -187,27 +192,23 @@ def _format(column: Column, start: str, end: str, blank: str, escape: Callable[[
             return _format(Cells(column.codes.astype(np.intp) + 1, ["", *column.names]), start, end, blank, escape)
         return _format(Cells(column.codes, column.names), start, end, blank, escape)
     if isinstance(column, Results):
-        codes, texts = _format_numbers(column.values, "%.12g", start, end, blank)
+        codes, texts = _format_numbers(column.values, start, end, blank)
         if column.tiny:
             codes, texts = None, _in_full(codes, texts)
             for case, number in column.tiny.items():
                 texts[case] = start + format_number(number) + end
         return codes, texts
     # Unlike results, data keep every digit.
-    if len(column) < _WORTH_ARROW:
-        return _format_numbers(column, "%r", start, end, blank)
-    from bayescli.data.arrow import delimited_numbers
-
-    return None, [f"{start}{text or blank}{end}" for text in delimited_numbers([column], ",")]
+    return None, [f"{start}{text or blank}{end}" for text in _number_lines([column], ",")]
 
 
-def _format_numbers(numbers: Floats, style: str, start: str, end: str, blank: str) -> _Formatted:
-    """Numbers in a printf `style`, formatted by one call for the whole column."""
+def _format_numbers(numbers: Floats, start: str, end: str, blank: str) -> _Formatted:
+    """Numbers to twelve digits, formatted by one call for the whole column."""
     codes: Codes | None = None
     # Formatting a number costs several times as much as sorting it, and posteriors often repeat.
     if len(set(numbers[:512].tolist())) < 500:
         numbers, codes = np.unique(numbers, return_inverse=True)
-    template = f"{start.replace('%', '%%')}{style}{end}\0"
+    template = f"{start.replace('%', '%%')}%.12g{end}\0"
     texts = (template * len(numbers) % tuple((numbers + 0.0).tolist())).split("\0")[:-1]
     for index in np.flatnonzero(np.isnan(numbers)).tolist():
         texts[index] = start + blank + end

@@ -353,8 +353,7 @@ def test_a_failure_leaves_the_old_file_whole(folder):
 
 @pytest.mark.parametrize("format", ["csv", "tsv"])
 @pytest.mark.parametrize("kinds", ["n", "nnn", "snnsn", "nns"])
-def test_blocks_of_numbers_keep_every_digit_and_every_blank(monkeypatch, format, kinds):
-    monkeypatch.setattr(writing, "_WORTH_ARROW_IN_ALL", 0)
+def test_blocks_of_numbers_keep_every_digit_and_every_blank(format, kinds):
     numbers = np.array([0.1 + 0.2, math.nan, -1e-300, 3.0, 1e22])
     states = States(np.zeros(5, np.int8), ["yes"])
     columns = [np.roll(numbers, place) if kind == "n" else states for place, kind in enumerate(kinds)]
