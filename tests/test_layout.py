@@ -37,7 +37,7 @@ AT_START_UP = {
     "api": "base listener questions",
     "cli": "command commands.questions main messages options shared",
     "engine": "elimination engine kernel ordering planner pool problem",
-    "formats": "files yaml_reader",
+    "formats": "files yaml_reader yaml_tree",
     "inference": "answers exact factors solver",
     "language": "arithmetic parser scanner syntax words",
     "model": "binding bins cpds events logic network questions transforms variables",

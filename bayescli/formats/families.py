@@ -11,8 +11,19 @@ from typing import TypeVar
 
 from bayescli import limits
 from bayescli.errors import InputError, LimitError, Source, listing
-from bayescli.model.variables import CONTINUOUS, UNVALUED, Binned, Discrete, Domain, Role, Variable, Variables
-from bayescli.validation.draft import CpdDraft, Draft, Row, TableDraft, numbers_in, placed, problem, row_key, span
+from bayescli.model.variables import CONTINUOUS, UNVALUED, Binned, Discrete, Domain, Variable, Variables
+from bayescli.validation.draft import (
+    CpdDraft,
+    Draft,
+    Row,
+    TableDraft,
+    numbers_in,
+    placed,
+    problem,
+    role_named,
+    row_key,
+    span,
+)
 
 T = TypeVar("T")
 
@@ -47,7 +58,6 @@ class ForeignDraft(Draft):
 
         Its description is its label, or its comment if the label only repeats its name. `bounds` make bins of it.
         """
-        role: Role = "decision" if kind == "decision" else "utility" if kind == "utility" else "chance"
         states = UNVALUED if kind == "utility" else () if kind == "continuous" else tuple(states)
         if not states and kind != "continuous":
             raise problem("states", f"`{name}` has no states", self._states_remedy, name)
@@ -56,8 +66,9 @@ class ForeignDraft(Draft):
         if label and comment and label != comment:
             self.left_out.add("comments on labelled nodes")
         domain = _binned(states, bounds) if bounds and kind != "utility" else _domain(states)
-        self.variables.append(Variable(name, domain, label or comment, _centre(position) if position else None, role))
-        self.declared.setdefault(name, self.variables[-1])
+        variable = Variable(name, domain, label or comment, _centre(position) if position else None, role_named(kind))
+        self.variables.append(variable)
+        self.declared.setdefault(name, variable)
 
     def find(self, name: str, place: str) -> Variable:
         """The variable that has a name, in any letter case. If there is none, that is an error at `place`."""

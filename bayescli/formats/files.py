@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from bayescli import limits
-from bayescli.errors import InputError, InvalidNetworkError, LimitError, Source, likely_meant
+from bayescli.errors import BayesError, InputError, InvalidNetworkError, LimitError, Source, likely_meant
 from bayescli.model.network import Definition
 from bayescli.text import Decoder
 from bayescli.validation.draft import Draft
@@ -62,18 +62,24 @@ def read_draft(source: Source, thorough: bool = False) -> Draft:
         if compact := yaml_compact.read(source):
             return compact
     read = import_module("bayescli.formats." + ("yaml_reader" if name == "yaml" else name)).read
-    try:
+    with reading(source):
         draft: Draft = read(source, thorough) if name == "yaml" else read(source)
-    except InputError as error:
-        raise InvalidNetworkError.of(error.within(source).diagnostics) from None
-    except LimitError as error:
-        raise error.within(source) from None
     if name != "yaml" and source.text[-100:].rstrip("\n ->").endswith(NOT_CAUSAL):
         draft.causal = False
     draft.needs_all_tables |= thorough
     if "\N{REPLACEMENT CHARACTER}" in source.text:
         draft.left_out.add("letters in an unknown encoding")
     return draft
+
+
+@contextmanager
+def reading(source: Source) -> Iterator[None]:
+    """Places a reader's errors in their source. Any but a limit shows that the network is invalid."""
+    try:
+        yield
+    except BayesError as error:
+        kind = LimitError if isinstance(error, LimitError) else InvalidNetworkError
+        raise kind.of(error.within(source).diagnostics) from None
 
 
 def read_source(path: str) -> Source:

@@ -4,7 +4,7 @@ import re
 
 from bayescli.errors import Source
 from bayescli.validation.draft import Draft, placed
-from bayescli.validation.pasted import is_weight, split_table, variables_of
+from bayescli.validation.pasted import is_weight
 
 
 def is_joint(text: str) -> bool:
@@ -18,5 +18,4 @@ def is_joint(text: str) -> bool:
 def read(source: Source) -> Draft:
     draft = Draft(source)
     draft.joint = placed(source.text, 0)
-    draft.variables = variables_of(split_table(draft.joint, source.text))
     return draft

@@ -15,7 +15,7 @@ from bayescli import limits
 from bayescli.errors import BayesError, Diagnostic, InputError, InvalidNetworkError, LimitError, Source, at_most
 from bayescli.language.words import format_name, format_state
 from bayescli.model.network import WhatIf
-from bayescli.model.variables import Variable
+from bayescli.model.variables import Role, Variable
 from bayescli.tuples import NamedTuple
 
 Row = str | tuple[str, ...]
@@ -80,6 +80,11 @@ def span(node: object) -> tuple[int, int]:
 def numbers_in(row: Row) -> Sequence[str]:
     """A row's numbers, as text."""
     return row.replace(",", " ").split() if isinstance(row, str) else row
+
+
+def role_named(kind: str) -> Role:
+    """The role of a node, from the word that its format has for its kind."""
+    return "decision" if kind == "decision" else "utility" if kind == "utility" else "chance"
 
 
 def row_key(variables: Iterable[Variable], states: Iterable[int]) -> str:

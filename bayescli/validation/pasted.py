@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from bayescli.errors import InputError, listing
-from bayescli.language.words import BARS, format_name, format_state
+from bayescli.language.words import BARS
 from bayescli.model.events import Is
 from bayescli.model.network import Parents
 from bayescli.model.variables import BOOLEAN_STATES, TRUTH, Variable, Variables
 from bayescli.tuples import NamedTuple
 from bayescli.validation.distributions import DistributionReader
-from bayescli.validation.draft import Node, placed, problem, span
+from bayescli.validation.draft import Node, placed, problem, row_key, span
 
 _SEPARATORS = (r"\t", ";", ",", r"[\s|]+", r"[\s|,]+", r"\|", r"\s{2,}")  # in the order that they are tried
 _PROBABILITY = r"(?i)(?:p|pr|(?:joint )?prob\w*|chance)\s*(?:[(\[](.*)[)\]])?"
@@ -35,7 +35,7 @@ class Pasted(NamedTuple):
     rows: list[list[str]]
 
 
-def split_table(text: str, source: str) -> Pasted:
+def _split_table(text: str, source: str) -> Pasted:
     """The cells of a block of text in a source, by the first separator that gives all its lines as many."""
     position, lines = span(text)[0], []
     for line in map(str.strip, text.split("\n")):
@@ -64,13 +64,16 @@ def split_table(text: str, source: str) -> Pasted:
 
 
 def _in_long_form(table: Pasted) -> Pasted:
-    r"""A two-way table, whose corner is `X\Y`, with a row for each of its cells. Any other table as it is."""
+    r"""A two-way table, whose corner is `X\Y`, with a row for each of its cells. Any other table as it is.
+
+    No heading says what its numbers are. If all are whole, they can only be counts.
+    """
     corner, *across = table.headings
     if corner.count("\\") != 1:
         return table
-    headings: list[str] = [placed(name.strip(), *span(corner)) for name in (*corner.split("\\"), "P")]
     rows = [[down, *cell] for down, *numbers in table.rows for cell in zip(across, numbers, strict=True)]
-    return Pasted(headings, rows)
+    weight = "count" if all(row[-1].isdecimal() for row in rows) else "P"
+    return Pasted([placed(name.strip(), *span(corner)) for name in (*corner.split("\\"), weight)], rows)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -95,9 +98,9 @@ def is_weight(heading: str) -> bool:
     return any(re.fullmatch(kind, heading) for kind in (_PROBABILITY, _PERCENT, _COUNT))
 
 
-def variables_of(table: Pasted) -> list[Variable]:
+def variables_of(text: str, source: str) -> list[Variable]:
     """The variables of a joint table that declares none: a column each, with its states in order of appearance."""
-    variables = []
+    variables, table = [], _split_table(text, source)
     for column, name in enumerate(table.headings[:-1]):
         states = tuple(dict.fromkeys(row[column] for row in table.rows))
         for state in states:
@@ -113,21 +116,13 @@ def variables_of(table: Pasted) -> list[Variable]:
 
 def joint_rows(text: str, numbers: DistributionReader) -> dict[str, str]:
     """A joint table's probabilities by key. Counts are divided by their total, and a case with no row has 0."""
-    table = split_table(text, numbers.problems.source.text)
-    variables, heading = numbers.scope.variables, table.headings[-1]
-    found = re.fullmatch(_PROBABILITY, heading)
-    if not is_weight(heading) or (found and any(bar in heading for bar in BARS)):
+    table = _split_table(text, numbers.problems.source.text)
+    heading = table.headings[-1]
+    if not is_weight(heading) or any(bar in heading for bar in BARS):
         message = f"the last column of a joint table has its numbers, and `{heading}` does not name those"
         raise problem("table-shape", message, "head it `P`, `%` or `count`", heading)
-    columns = [variables.named(name, *span(name)) for name in table.headings[:-1]]
-    _require_columns(columns, range(len(variables)), table, variables)
-    rows: dict[str, str] = {}
-    for *cells, number in table.rows:
-        states = [_state(cell, column, numbers) for cell, column in zip(cells, columns, strict=True)]
-        key = placed(_key(columns, states, variables), span(cells[0])[0], span(number)[1])
-        if key in rows:
-            raise problem("overlap", f"the case `{key}` has a second row", "list each case once", key)
-        rows[key] = _percentage(number, heading)
+    rows = _by_case(table, range(len(numbers.scope.variables)), numbers)
+    rows = {key: _percentage(number, heading) for key, number in rows.items()}
     if re.fullmatch(_COUNT, heading):
         for number in rows.values():
             if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", number):
@@ -152,16 +147,15 @@ def conditional_rows(text: str, child: int, parents: Parents, numbers: Distribut
     """One variable's rows. After its parents' columns come one for its state and one for the probability; or else a
     column of probabilities for each state, of which one may be left out.
     """
-    variables, table = numbers.scope.variables, split_table(text, numbers.problems.source.text)
+    variables, table = numbers.scope.variables, _split_table(text, numbers.problems.source.text)
     table = table._replace(headings=_in_full(table.headings, child, parents, variables))
+    if variables[child].role == "utility":  # its amounts may have any heading
+        return _by_case(table, parents, numbers)
     leading = table.headings[:-1]
-    if variables[child].role == "utility":
-        return _utility_rows(table, parents, numbers)
-    is_long = child in map(variables.names.find, leading[: len(parents) + 1])
-    columns = [
-        variables.named(heading, *span(heading)) for heading in (leading if is_long else leading[: len(parents)])
-    ]
-    _require_columns(columns, [*parents, child] if is_long else parents, table, variables)
+    if is_long := child in map(variables.names.find, leading[: len(parents) + 1]):
+        columns = _columns(leading, [*parents, child], table, variables)
+    else:
+        columns = _columns(leading[: len(parents)], parents, table, variables)
     headings = table.headings[len(columns) :]
     headed = [_headed_state(heading, child, parents, is_long, numbers) for heading in headings]
     entries: dict[Configuration, dict[int, str]] = {}
@@ -173,17 +167,17 @@ def conditional_rows(text: str, child: int, parents: Parents, numbers: Distribut
     return rows_from_entries(entries, child, parents, numbers)
 
 
-def _utility_rows(table: Pasted, parents: Parents, numbers: DistributionReader) -> Node:
-    """A utility's rows, from a column for each parent and a last one of amounts, under any heading."""
-    variables, leading = numbers.scope.variables, table.headings[:-1]
-    columns = [variables.named(heading, *span(heading)) for heading in leading] if len(leading) == len(parents) else []
-    _require_columns(columns, parents, table, variables)
-    rows: dict[str, Node] = {}
-    for *cells, amount in table.rows:
-        states = [_state(cell, column, numbers) for column, cell in zip(columns, cells, strict=True)]
-        if (key := _key(columns, states, variables)) in rows:
-            raise problem("overlap", "this entry of the table is given twice", "keep one of them", amount)
-        rows[placed(key, *span(amount))] = amount
+def _by_case(table: Pasted, wanted: Sequence[int], numbers: DistributionReader) -> dict[str, str]:
+    """The last cell of each row, keyed by the states that its other cells give the `wanted` variables."""
+    variables = numbers.scope.variables
+    columns = _columns(table.headings[:-1], wanted, table, variables)
+    rows: dict[str, str] = {}
+    for row in table.rows:
+        states = [_state(cell, column, numbers) for cell, column in zip(row, columns, strict=False)]
+        key = placed(row_key(map(variables.__getitem__, columns), states), span(row[0])[0], span(row[-1])[1])
+        if key in rows:
+            raise problem("overlap", f"the case `{key}` has a second row", "list each case once", key)
+        rows[key] = row[-1]
     return rows
 
 
@@ -238,15 +232,18 @@ def rows_from_entries(
         outcome: Node = [row.get(state, placed(rest, *where)) for state in range(len(variable.states))]
         if variable.true_state is not None and list(row) == [variable.true_state]:
             outcome = row[variable.true_state]
-        rows[placed(_key(parents, configuration, variables), *where)] = outcome
+        rows[placed(row_key(map(variables.__getitem__, parents), configuration), *where)] = outcome
     return rows if parents else rows[""]
 
 
-def _require_columns(columns: Sequence[int], wanted: Sequence[int], table: Pasted, variables: Variables) -> None:
+def _columns(headings: Sequence[str], wanted: Sequence[int], table: Pasted, variables: Variables) -> list[int]:
+    """The variables that some headings name, which must be the `wanted` ones in any order."""
+    columns = [variables.named(heading, *span(heading)) for heading in headings]
     if sorted(columns) != sorted(wanted):
         names = listing(variables[variable].name for variable in wanted)
         remedy = "put those first, once each, and the number last"
         raise problem("table-shape", f"this table needs a column for each of {names}", remedy, table.headings[0])
+    return columns
 
 
 def _headed_state(heading: str, child: int, parents: Parents, is_long: bool, numbers: DistributionReader) -> int:
@@ -296,11 +293,6 @@ def _state(cell: str, column: int, numbers: DistributionReader) -> int:
         if isinstance(event, Is) and event.variable == column and len(event.states) == 1:
             return min(event.states)
     return variable.state(cell, *span(cell))
-
-
-def _key(columns: Sequence[int], states: Sequence[int], variables: Variables) -> str:
-    pairs = zip(map(variables.__getitem__, columns), states, strict=True)
-    return ", ".join(f"{format_name(variable.name)}={format_state(variable.states[s])}" for variable, s in pairs)
 
 
 def _percentage(number: str, heading: str) -> str:

@@ -73,6 +73,11 @@ def _build(draft: Draft, settings: Mapping[str, str], exact: bool, problems: Pro
     It starts as a bare structure, and is recast as the kind that the draft's other sections call for. Names in a draft
     carry their offsets in the file, so a problem is reported at one; `str` makes a plain copy for the model.
     """
+    if isinstance(draft.joint, str) and not draft.variables and not problems.errors:
+        from bayescli.validation.pasted import variables_of
+
+        draft.variables = problems.attempt(draft.joint, variables_of, draft.joint, draft.source.text) or []
+        problems.raise_errors()
     variables, declared_at = _read_variables(draft, problems)
     parameters, expressions = _read_parameters(draft, settings, variables, exact, problems)
     used: set[str] = set()

@@ -324,7 +324,7 @@ def test_utilities_may_be_pasted():
     table = "D\tX\tPounds\nyes\tyes\t-5\nyes\tno\t20\nno\tyes\t1\nno\tno\t3\n"
     assert gamble(table, 0.25).query("EU(D=*)") == {"true": 13.75, "false": 2.5}
     for text, cause in [
-        (table + "no\tno\t4\n", "given twice"),
+        (table + "no\tno\t4\n", "second row"),
         (table.removesuffix("no\tno\t3\n"), "no row for"),
         ("D\tPounds\nyes\t1\nno\t2\n", "a column for each of X, D"),
     ]:

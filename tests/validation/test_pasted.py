@@ -141,6 +141,11 @@ def test_a_two_way_table_has_its_first_variable_down_the_side():
     assert model.query("P(U=6 | V=3)") == Fraction(3, 7)
 
 
+def test_a_two_way_table_of_whole_numbers_has_counts():
+    model = bayescli.from_dict({"joint": "Sex\\Hand right left\nmale 43 9\nfemale 44 3\n"}, exact=True)
+    assert model.query("P(Sex=male | Hand=left)") == Fraction(3, 4)
+
+
 def test_a_state_that_starts_with_a_hash_is_no_comment():
     model = bayescli.from_dict({"joint": "# by door\nDoor count\n#1 5\nside 2\nback 1\n"}, exact=True)
     assert model.query("P(Door=side)") == Fraction(1, 4)

@@ -12,7 +12,8 @@ from oracles.enumeration import RandomNetwork, network_from
 
 from bayescli import BayesError, InvalidNetworkError, LimitError, bundled
 from bayescli.errors import Source
-from bayescli.formats import yaml_reader, yaml_schema
+from bayescli.formats import yaml_schema
+from bayescli.formats.files import read_draft
 from bayescli.validation.validator import validate
 
 HOME = bundled.example_text("home")
@@ -180,6 +181,31 @@ def test_rows_are_accepted_just_when_they_partition_the_cases(seed, model):
     assert model(text, exact=True).query("P(Y)") == wanted
 
 
+@pytest.mark.parametrize("arcs", ["[B -> A <- E, J <- A -> M]", "[B→A←E, J<-A->M]", "['J, M <- A <- B, E']"])
+def test_an_arrow_may_point_either_way(arcs):
+    network = network_from(f"variables: [B, E, A, J, M]\narcs: {arcs}")
+    assert list(network.parents) == [(), (), (0, 1), (2,), (2,)]
+
+
+def test_a_name_may_hold_a_left_arrow():
+    assert list(network_from("variables: [T<-5, Ice]\narcs: [T<-5 -> Ice]").parents) == [(), (0,)]
+
+
+def test_a_file_of_arcs_alone_is_told_the_line_to_add():
+    ((_, _, says),) = problems("arcs: [A -> C <- B, 'C[t-1] -> C']")
+    assert "`variables: [A, C, B]`" in says
+
+
+def test_a_misshapen_part_does_not_hide_other_faults():
+    text = HOME.replace("name: Home", "name: [Home]").replace("B: The dog is unwell", "B: {state: [x]}")
+    assert [each[0] for each in problems(text.replace("O: 0.6", "O: 6", 1))] == ["shape", "unknown-key", "probability"]
+
+
+def test_a_pasted_matrix_with_an_empty_corner():
+    ((_, _, says),) = problems("variables: {X: [a, b]}\ncpts:\n  X: |\n      a   b\n    a 0.9 0.1\n    b 0.3 0.7\n")
+    assert "put a heading there" in says
+
+
 def test_every_name_is_text():
     names = ["yes", "no", "on", "null", "010", "1_2", "1:30", "2024-13-01", "1e-3", "~"]
     network = network_from("variables:\n  on:\n" + "".join(f"    - {name}\n" for name in names))
@@ -303,7 +329,7 @@ def test_the_reader_and_the_schema_agree():
         document["variables"]["V"] = {"states": ["a", "b"], "ordered": "true"}
         document = mutated(document, random)
         try:
-            found = yaml_reader.read(Source(json.dumps(document))).problems.found
+            found = read_draft(Source(json.dumps(document))).problems.found
         except InvalidNetworkError as error:
             found = error.diagnostics
         verdicts.add(sound := not any(each.code in ("shape", "unknown-key") for each in found))
@@ -340,7 +366,7 @@ def test_the_schema_looks_inside_tables_and_refuses_none_that_opens():
             key = random.choice(["cpts", "cpts", "utilities"])
             document[key] = mutated(document[key], random)
         try:
-            opens = bool(validate(yaml_reader.read(Source(json.dumps(document)))))
+            opens = bool(validate(read_draft(Source(json.dumps(document)))))
         except InvalidNetworkError:
             opens = False
         verdicts.add((opens, schema.is_valid(document)))
