@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from decimal import Decimal
-from fractions import Fraction
 
 from bayescli.analysis import entries
-from bayescli.analysis.alignment import Version, align
-from bayescli.analysis.changes import Change, checks_of, model_changes
+from bayescli.analysis.alignment import Change, Version, align
+from bayescli.analysis.changes import checks_of, model_changes
 from bayescli.engine.pool import Resources
 from bayescli.errors import ImpossibleEvidenceError, InputError, LimitError
 from bayescli.inference.answers import operand_values, solver_for, unobserved
@@ -43,29 +41,20 @@ def diff(
 ) -> Diff:
     """The differences in meaning between two models. `evidences` has the same evidence, bound to each of them."""
     versions = align(*(side.completed() if isinstance(side, Partial) else side for side in (old, new)))
-    changes = model_changes(*versions)
+    changes = list(model_changes(*versions))
     if not changes or Structure in (type(old), type(new)):
         return Diff(changes)
     _require_same_variables(versions, evidences)
-    notes = []
-
-    @contextmanager
-    def if_possible(answers: str) -> Iterator[None]:
-        """What changed in the model is worth showing even where one version has no answers."""
+    solvers, notes = (solver_for(old, resources), solver_for(new, resources)), []
+    for answers, moved in (
+        ("marginals", _moved_marginals(versions, solvers, evidences)),
+        ("expected utilities", _moved_utility(solvers, evidences)),
+        ("checks", _moved_checks(*solvers)),
+    ):
         try:
-            yield
-        except (LimitError, ImpossibleEvidenceError) as error:
+            changes += list(moved)
+        except (LimitError, ImpossibleEvidenceError) as error:  # what changed in the model is still worth showing
             notes.append(f"The {answers} were not compared: {error.diagnostics[0].message}.")
-
-    solvers = solver_for(old, resources), solver_for(new, resources)
-    if isinstance(old, Network | Partial) and isinstance(new, Network | Partial):
-        with if_possible("marginals"):
-            changes += _moved_marginals(versions, solvers, evidences)
-    if isinstance(old, Diagram) and isinstance(new, Diagram):
-        with if_possible("expected utilities"):
-            changes += _moved_utility(solvers, evidences)
-    with if_possible("checks"):
-        changes += _moved_checks(*solvers)
     return Diff(changes, tuple(notes))
 
 
@@ -82,8 +71,10 @@ def _require_same_variables(versions: Sequence[Version], evidences: Sequence[Evi
 
 def _moved_marginals(
     versions: Sequence[Version], solvers: Sequence[Solver], evidences: Sequence[Evidence]
-) -> list[Change]:
+) -> Iterator[Change]:
     """The largest move first; means and deviations, which are on scales of their own, come last."""
+    if not all(isinstance(version.network, Network) for version in versions):
+        return
     before, after = map(_marginals, versions, solvers, evidences)
     given = format_evidence(evidences[1], versions[1].network.variables)
     moves = []
@@ -101,15 +92,16 @@ def _moved_marginals(
                 # Moves that differ only by rounding tie, and keep the file's order.
                 size = Decimal(format_number(abs(widen(old[part]) - widen(new[part])), 9))
                 moves.append(((variable.continuous, -size), Change("marginal", name, old[part], new[part])))
-    return [change for _, change in sorted(moves, key=lambda move: move[0])]
+    yield from (change for _, change in sorted(moves, key=lambda move: move[0]))
 
 
 def _moved_utility(solvers: Sequence[Solver], evidences: Sequence[Evidence]) -> Iterator[Change]:
     """The maximum expected utility, if it moved."""
-    before, after = (s.value(Question("MEU", (), TRUE, given)) for s, given in zip(solvers, evidences, strict=True))
-    assert isinstance(before, Number) and isinstance(after, Number)
-    if _moved(before, after):
-        yield Change("result", f"MEU({format_evidence(evidences[1], solvers[1].network.variables)})", before, after)
+    if all(isinstance(solver.network, Diagram) for solver in solvers):
+        before, after = (s.value(Question("MEU", (), TRUE, given)) for s, given in zip(solvers, evidences, strict=True))
+        assert isinstance(before, Number) and isinstance(after, Number)
+        if _moved(before, after):
+            yield Change("result", f"MEU({format_evidence(evidences[1], solvers[1].network.variables)})", before, after)
 
 
 def _marginals(version: Version, solver: Solver, evidence: Evidence) -> dict[int, Numbers]:
@@ -132,26 +124,22 @@ def _moved(old: Number, new: Number, scale: Number = 0) -> bool:
 def _moved_checks(old: Solver, new: Solver) -> Iterator[Change]:
     """The checks of either version whose outcome, or whose numbers, are not the same in both."""
     for text in (checks_of(old.network) | checks_of(new.network)).values():
-        before, after = _check(old, text), _check(new, text)
-        if before.verdict != after.verdict or any(map(_moved, before.values, after.values)):
-            yield Change("result", text, str(before), str(after))
+        (before, first), (after, second) = _check(old, text), _check(new, text)
+        if before != after or any(map(_moved, first, second)):
+            yield Change("result", text, _format_check(before, first), _format_check(after, second))
 
 
-class _Result(NamedTuple):
-    verdict: str
-    values: Sequence[Fraction] = ()  # of the sides of the check that are computed
-
-    def __str__(self) -> str:
-        numbers = ", ".join(format_number(value, 9) for value in self.values)
-        return f"{self.verdict} ({numbers})" if numbers else self.verdict
-
-
-def _check(solver: Solver, text: str) -> _Result:
+def _check(solver: Solver, text: str) -> tuple[str, Numbers]:
+    """A check's verdict, and the values of those of its sides that are computed."""
     query = parse_query(text)
     assert isinstance(query, syntax.Comparison)
     try:
         values = operand_values(solver, query.operands, NO_EVIDENCE, in_file=True)
     except (InputError, ImpossibleEvidenceError):
-        return _Result("has no answer")
+        return "has no answer", []
     computed = [value for side, value in zip(query.operands, values, strict=True) if "(" in text[side.start : side.end]]
-    return _Result("holds" if compare(query, values) else "fails", computed)
+    return "holds" if compare(query, values) else "fails", computed
+
+
+def _format_check(verdict: str, values: Numbers) -> str:
+    return f"{verdict} ({', '.join(format_number(value, 9) for value in values)})" if values else verdict

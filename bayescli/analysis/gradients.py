@@ -121,7 +121,7 @@ class _BackwardPasses:
         hybrid = self._solver.hybrid
         if not hybrid or not hybrid.bears_on(asked, self._evidence):
             return None
-        mixture = hybrid.mixture(kept, self._evidence, target, every_state=True)
+        mixture = hybrid.mixture(kept, self._evidence, target)
         if mixture.prefers_point_masses:
             message = "a measured value is certain in some cases and has a density in others, so the answer can jump"
             raise InputError("continuous", message, "give the rows that have `sd: 0` some spread")

@@ -19,7 +19,7 @@ from bayescli.numeric import WIDE, Number, Numbers, format_number, narrow, norma
 from bayescli.tuples import NamedTuple
 
 if TYPE_CHECKING:
-    from bayescli.inference.gaussian.hybrid import NormalPart
+    from bayescli.inference.gaussian.mixture import NormalPart
 
 _FEW_STATES = 4  # of a target; for so few, a pass for each is quicker, since each rules out more
 _QUICK = 0.04  # predicted seconds for each state; past this the arithmetic outweighs the planning that one pass saves

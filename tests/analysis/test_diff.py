@@ -200,3 +200,14 @@ def test_equal_moves_are_listed_in_the_order_of_the_file(diff):
     old = "variables: [A, B, C]\ncpts: {A: 0.2, B: 0.7, C: 0.1}"
     found = diff(old, "variables: [A, B, C]\ncpts: {A: 0.3, B: 0.8, C: 0.4}")
     assert [row[0] for row in found["marginal"]] == ["P(C)", "P(A)", "P(B)"]
+
+
+def test_a_table_that_was_taken_out_is_shown_to_people(bayes, diff):
+    text = "variables: [A, B]\ncpts: {A: 0.2, B: 0.7}"
+    assert diff(text, text.replace(", B: 0.7", ""))["row"] == [["P(B | ...)", "given", "missing"]]
+    assert "given → missing" in bayes("diff", "old.yaml", "new.yaml", "--format", "text").out
+
+
+def test_causes_that_swap_their_effects_and_their_places(diff):
+    new = family("{noisy_or: {B: 0.5, A: 0.2}}").replace("[A, B, C]", "[B, A, C]")
+    assert diff(family(NOISY), new)["row"] == [["P(C | only A)", "0.5", "0.2"], ["P(C | only B)", "0.2", "0.5"]]
