@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from decimal import Decimal, localcontext
 from fractions import Fraction
+from functools import reduce
 from itertools import accumulate, product
 from math import inf, prod
 from typing import TypeVar
@@ -18,7 +19,7 @@ from bayescli import graph, limits
 from bayescli.arrays import Array, Floats
 from bayescli.engine.pool import Resources
 from bayescli.errors import InputError, LimitError
-from bayescli.inference.window import Window
+from bayescli.inference.window import Convert, Window
 from bayescli.model.cpds import STANDARD_NORMAL, Cpd, Linear, Normal, Table, unconditional
 from bayescli.model.dynamic import Dynamic, Step, Timeline
 from bayescli.model.network import Network, Parents
@@ -80,7 +81,10 @@ class InterfaceChain:
                 families[variable] = (landing,), Table(rows)
         added = [Variable(f"the state with {network.variables[max(after)].name}", tuple(map(str, outcomes)))]
         drawn = [variable for variable in self.variables if variable not in self.window.template.static]
-        powers = _powers(self.window.matrix(self.slots, drawn, self.window.depth, self.resources), distance)
+        convert: Convert = Fraction if network.exact else widen
+        with localcontext(WIDE):
+            factors = self.window.transition(self.slots, drawn, self.window.depth, convert, self.resources)
+            powers = _powers(_normalised(reduce(np.multiply, factors)), distance)
         tables = (Table([tuple(map(_entry, row)) for row in power.tolist()]) for power in powers)
         return [_rewired(network, added, families | {landing: (before, table)}) for table in tables]
 
@@ -172,18 +176,15 @@ def _powers(matrix: Array, distance: Step) -> list[Array]:
             return [_repeated(single, int(distance), _product)]
         return list(accumulate([single] * (period - 1), _product, initial=_limit(_repeated(single, period, _product))))
 
-    if isinstance(matrix.max(), Fraction):
-        return powers(matrix + Fraction(0))
-    if matrix[matrix > 0].min() > _TINY:
+    if isinstance(matrix.flat[0], Decimal) and matrix[matrix > 0].min() > _TINY:
         with suppress(FloatingPointError), np.errstate(all="raise" if distance == inf else "ignore"):
-            found = powers(_normalised(matrix.astype(float)))
+            found = powers(matrix.astype(float))
             if distance == inf or found[0][reach > 0].min() > _TINY:
                 return found
     if len(matrix) > limits.WIDE_CHAIN_STATES:
         message = f"some chances fall below 1e-250, and then the limit is {limits.WIDE_CHAIN_STATES} states in a step"
         raise LimitError("steps", message, _EARLIER)
-    with localcontext(WIDE):
-        return powers(_normalised(np.vectorize(widen)(matrix)))
+    return powers(matrix)
 
 
 def _limit(matrix: Array) -> Array:

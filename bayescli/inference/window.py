@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from math import prod, sqrt
+from typing import Any
 
 import numpy as np
 
+from bayescli import graph
 from bayescli.arrays import Array, Bools, Codes, Floats
 from bayescli.engine.pool import Resources
 from bayescli.inference.exact import ExactSolver
@@ -15,7 +18,10 @@ from bayescli.model.dynamic import Dynamic, Lagged
 from bayescli.model.network import AsTyped, Network
 from bayescli.model.questions import NO_EVIDENCE
 from bayescli.model.variables import Variables
+from bayescli.numeric import Number
 from bayescli.tuples import NamedTuple
+
+Convert = Callable[[Any], object]  # from a probability of any type
 
 
 class Window(NamedTuple):
@@ -77,29 +83,41 @@ class Window(NamedTuple):
         slots = {Lagged(parent, nearer) for parent, lag in parents if parent in variables for nearer in range(lag)}
         return sorted(slots.union(Lagged(variable, 0) for variable in variables if variable in self.template.static))
 
-    def matrix(self, slots: Sequence[Lagged], drawn: Sequence[int], phase: int, resources: Resources) -> Array:
-        """The transition into a phase, by [last state, state]: the CPDs of `drawn`, with all but the slots summed out.
+    def transition(
+        self, slots: Sequence[Lagged], drawn: Sequence[int], phase: int, convert: Convert, resources: Resources
+    ) -> Iterator[Array]:
+        """The factors of the transition matrix into a phase, by [last state, state], with each entry converted.
 
-        A static or lagged slot copies the last state. Before step 0 there is only one state, and so one row.
-        If continuous variables are summed out, it is right only up to scale.
+        A static or lagged slot copies the last state. The variables `drawn` follow their CPDs, and those that are not
+        slots are summed out. Before step 0 there is only one state, and so one row.
         """
-        parents, cpds, sizes = list(self.network.parents), list(self.network.cpds), self.network.variables.sizes
-        for variable, family in zip(drawn, self.families(drawn, phase), strict=True):
-            parents[variable], cpds[variable] = parents[family], cpds[family]
-        members = {self.sources[member]: member for variable in drawn for member in (variable, *parents[variable])}
-        for root in set(members.values()).difference(drawn):
-            parents[root], cpds[root] = (), Table([(1,) * sizes[root]])
-        earlier = [Lagged(v, 0 if phase and v in self.template.static else lag + 1) for v, lag in slots]
-        axes = {axis: sizes[axis.variable] if phase or not axis.lag else 1 for axis in (*earlier, *slots)}
-        scope = tuple(members[axis] for axis, size in axes.items() if axis in members and size > 1)
-        solver = ExactSolver(self.network.replace(parents=parents, cpds=cpds), resources)
-        weights = np.array(solver.weights(scope, NO_EVIDENCE, up_to_scale=not all(sizes[v] for v in drawn)))
+        sizes, static = self.network.variables.sizes, self.template.static
         shape = [sizes[variable] for variable, _ in slots]
-        matrix = np.zeros([*map(axes.__getitem__, earlier), *shape], weights.dtype)
-        states = dict(zip(axes, np.indices(list(axes.values()), sparse=True), strict=True))
-        weights = weights.reshape([size if axis in members else 1 for axis, size in axes.items()])
-        matrix[tuple(states[axis] for axis in (*earlier, *slots))] = weights
-        return matrix.reshape(-1, prod(shape))
+        grid = np.indices(shape).reshape(-1, 1, prod(shape))
+        states, agrees = dict(zip(slots, grid, strict=True)), np.ones((prod(shape) if phase else 1, prod(shape)), bool)
+        for (variable, lag), own in zip(slots, grid, strict=True):
+            last, earlier = own.T[: len(agrees)], Lagged(variable, 0 if phase and variable in static else lag + 1)
+            agrees &= states.setdefault(earlier, last) == last
+        yield np.where(agrees, np.array(convert(1)), np.array(convert(0)))
+        values, families = self.values(states), self.families(drawn, phase)
+        scopes = [(*self.network.parents[family], family) for family in families]
+        for group in graph.connected_groups([set(scope) - values.keys() for scope in scopes]):
+            members = list(dict.fromkeys(member for index in group for member in scopes[index]))
+            kept = tuple(member for member in members if member in values)
+            if len(kept) == len(members):
+                entries = list(chain.from_iterable(self.network.table(families[group[0]])))
+            else:
+                entries = self._summed(kept, {families[index] for index in group}, resources)
+            table = np.array(list(map(convert, entries))).reshape([sizes[member] for member in kept])
+            yield table[tuple(values[member] for member in kept)]
+
+    def _summed(self, kept: tuple[int, ...], families: Collection[int], resources: Resources) -> list[Number]:
+        """Variable elimination: the product of some CPDs as a flat table over `kept`, up to scale."""
+        parents, cpds, sizes = list(self.network.parents), list(self.network.cpds), self.network.variables.sizes
+        for root in set(kept).difference(families):
+            parents[root], cpds[root] = (), Table([(1,) * sizes[root]])
+        solver = ExactSolver(self.network.replace(parents=parents, cpds=cpds), resources)
+        return solver.weights(kept, NO_EVIDENCE, up_to_scale=True)
 
     def equations(
         self, slots: Sequence[Lagged], variables: Sequence[int], phase: int, states: Mapping[int, int]

@@ -172,6 +172,16 @@ def test_a_leap_sums_out_the_causes_within_a_step():
     assert model.query("P(Broken[inf])") == pytest.approx(fails / (fails + 0.1 * (1 - fails)))
 
 
+def test_a_variable_with_one_state_is_no_obstacle_to_a_leap(model):
+    text = """
+        variables: {Only: [one], Coin: , X: }
+        arcs: ['Only[t-1], Coin, X[t-1] -> X']
+        initial: {X: 1}
+        cpts: {Only: [1], Coin: 0.5, X: {'Coin, X[t-1]': 1, else: 0.2}}
+    """
+    assert model(text, exact=True).query("P(X[inf])") == Fraction(1, 3)
+
+
 def test_a_leap_sums_out_a_continuous_cause(model):
     text = """
         variables: {Load: {type: continuous}, Up: }

@@ -6,7 +6,7 @@ part of the state are summed out, a connected group at a time.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import log, prod
 
 import numpy as np
@@ -17,13 +17,13 @@ from bayescli.engine.pool import Resources
 from bayescli.errors import InputError, LimitError
 from bayescli.inference.batch import is_mixed
 from bayescli.inference.densities import blanks_in, linear, log_cpd, where_holds
-from bayescli.inference.tracking.markov import Transition, backtrack, log_max, log_sum, moved, propagate
+from bayescli.inference.tracking.markov import Reduce, Transition, backtrack, log_max, log_sum, moved, propagate
 from bayescli.inference.tracking.scan import Block
 from bayescli.inference.tracking.series import alike
 from bayescli.inference.window import Window
 from bayescli.model.cpds import Normal
 from bayescli.model.dynamic import Lagged
-from bayescli.numeric import WIDE, widen
+from bayescli.numeric import LEAST_NORMAL, WIDE, Number, widen
 from bayescli.tuples import NamedTuple
 
 _ENTRIES = 2**21  # in the table of a group for some rows
@@ -82,7 +82,7 @@ class Chain:
                 name = template.variables[variable].name
                 message = f"`{name}` has a row with no variance, so its readings have no density"
                 raise InputError("continuous", message, "give it a small sd, or make it discrete")
-        self.moving = [v for v in variables if template.lags[v] and not is_mixed(network, v)]
+        self.moving = [v for v in variables if template.lags[v] and not is_mixed(network, v)]  # by the transition
         slots = {Lagged(v, 0) for v in variables if v in self.moving or v in kept or v in template.static}
         for variable in variables:
             for parent, lag in window.parents(variable):
@@ -94,7 +94,7 @@ class Chain:
         self.shape = [sizes[variable] for variable, _ in self.slots]
         self.size = self.width = prod(self.shape)
         if self.size > limits.TRACKED_STATES:
-            raise self._too_many([v for v, _ in self.slots], self.size, limits.TRACKED_STATES)
+            raise self._too_many([v for v, _ in self.slots], limits.TRACKED_STATES)
         self.states = dict(zip(self.slots, np.indices(self.shape).reshape(-1, self.size, 1), strict=True))
         # In the transition, the state's other variables are uniform. The emission makes up for that.
         free = [v for v, lag in self.slots if not lag and v not in self.moving]
@@ -105,9 +105,9 @@ class Chain:
             self.moves.append(Transition(self._transition(phase)) if is_new else self.moves[-1])
         self.groups = list(self._groups())
 
-    def _too_many(self, variables: Sequence[int], count: int, most: int) -> LimitError:
+    def _too_many(self, variables: Sequence[int], most: int) -> LimitError:
         names = self.window.template.variables.listed(dict.fromkeys(variables))
-        message = f"following {names} together takes {count:,} joint states, and the limit is {most:,}"
+        message = f"following {names} together takes more than the limit of {most:,} joint states"
         return LimitError("interface", message, "use fewer states or lags, or ask `bayes query` about a few steps")
 
     def _pair(self) -> dict[int, Array]:
@@ -115,13 +115,12 @@ class Chain:
         earlier = {Lagged(variable, lag + 1): states for (variable, lag), states in self.states.items()}
         return self.window.values({slot: states.T for slot, states in self.states.items()} | earlier)
 
-    @np.errstate(divide="ignore")
     def _transition(self, phase: int) -> Floats:
-        matrix = self.window.matrix(self.slots, self.moving, phase, Resources())
-        logs = np.vectorize(lambda p: float(WIDE.ln(widen(p))))(matrix) if matrix.dtype == object else np.log(matrix)
-        return np.asarray(logs - self._log_free[phase > 0])
+        factors = self.window.transition(self.slots, self.moving, phase, _log, Resources())
+        return np.asarray(sum(factors, -self._log_free[phase > 0]))
 
     def _groups(self) -> Iterator[EmissionGroup]:
+        """The CPDs of the emission, joined where they share a variable that is summed out."""
         window, template = self.window, self.window.template
         emitting = [v for v in self.variables if v not in self.moving or v in self.observed]
         scopes = [[Lagged(v, 0), *(() if v in self.moving else window.parents(v))] for v in emitting]
@@ -133,7 +132,8 @@ class Chain:
             is_timed = any(v in template.static or (template.lags[v] and v not in self.moving) for v in members)
             yield EmissionGroup(members, sorted(reads), is_timed)
 
-    def tables(self, group: EmissionGroup, columns: Columns, phases: Codes) -> Iterator[EmissionTable]:
+    def _tables(self, group: EmissionGroup, columns: Columns, phases: Codes) -> Iterator[EmissionTable]:
+        """A group's tables for all the rows, one for each pattern of blanks, in parts that fit in memory."""
         window, sizes = self.window, self.window.template.variables.sizes
         blanks = {source: blanks_in(columns[source]) for source in group.reads}
         for rows in alike([*blanks.values(), *([phases] if group.is_timed else [])], len(phases)):
@@ -144,7 +144,7 @@ class Chain:
             weighed = [v for v in group.variables if v not in self.moving and (sizes[v] or v not in unseen)]
             families, shape = window.families(weighed, phases[rows[0]]), [*(sizes[v] for v in unknown), self.size]
             if prod(shape) > limits.TABLE_ENTRIES:
-                raise self._too_many([*unknown, *(v for v, _ in self.slots)], prod(shape), limits.TABLE_ENTRIES)
+                raise self._too_many([*unknown, *(v for v, _ in self.slots)], limits.TABLE_ENTRIES)
             axes = dict(zip([Lagged(v, 0) for v in unknown], np.indices([*shape, 1], sparse=True), strict=False))
             step = max(1, _ENTRIES // prod(shape))
             for start in range(0, len(rows), step):
@@ -170,14 +170,18 @@ class Chain:
         each_phase, *codes = np.indices([phases, *shape]).reshape(len(shape) + 1, -1)
         return kinds, {source: own - 1 for source, own in zip(group.reads, codes, strict=True)}, each_phase
 
-    def _emissions(self, block: Block, reduce: Callable[[EmissionTable], Floats]) -> tuple[Floats, Floats]:
-        """Each row's log-probability in each state, less the largest of those; and that largest."""
+    def _emissions(self, block: Block, reduce: Reduce) -> tuple[Floats, Floats]:
+        """Each row's log-probability in each state, less the largest of those; and that largest.
+
+        Blank readings are summed out, and `reduce` takes out the variables that have no column.
+        """
         factors, tops = [], np.where(block.phases > 0, self._log_free[1], self._log_free[0])
         for group in self.groups:
             kinds, columns, phases = self._kinds(group, block)
             logs = np.empty((self.size, len(phases)))
-            for table in self.tables(group, columns, phases):
-                logs[:, table.rows] = reduce(table)
+            for table in self._tables(group, columns, phases):
+                blanks = prod(table.logs.shape[: sum(variable in self.observed for variable in table.unknown)])
+                logs[:, table.rows] = reduce(log_sum(table.logs.reshape(blanks, -1, *table.logs.shape[-2:])))
             top = _scale(logs)
             factors.append(logs if kinds is None else logs.take(kinds, axis=1))
             tops += top if kinds is None else top.take(kinds)
@@ -189,17 +193,18 @@ class Chain:
         emissions[:, block.padding] = 0.0
         return emissions, tops
 
-    def _starts(self, block: Block, before: Floats, reduce: Callable[[Floats], Floats] = log_sum) -> Floats:
+    def _predicted(self, block: Block, emissions: Floats, before: Floats, reduce: Reduce) -> Floats:
+        """The message that reaches each row from those before it."""
         phases = block.phases[block.first]
-        starts: Floats = self.initial[:, None].repeat(len(phases), axis=1)
+        starts = self.initial[:, None].repeat(len(phases), axis=1)
         if phases.any():
             starts[:, phases > 0] = moved(self.moves, before[:, phases > 0], phases[phases > 0], reduce)
-        return starts
+        return propagate(block, self.moves, emissions, starts, reduce=reduce)
 
     def forward(self, block: Block, before: Floats) -> tuple[ChainPass, Floats]:
         """The forward algorithm, from each series' last belief; and each one's belief at the end of the block."""
-        emissions, tops = self._emissions(block, lambda table: log_sum(table.logs.reshape(-1, *table.logs.shape[-2:])))
-        predicted = propagate(block, self.moves, emissions, self._starts(block, before))
+        emissions, tops = self._emissions(block, log_sum)
+        predicted = self._predicted(block, emissions, before, log_sum)
         filtered = predicted + emissions
         totals = log_sum(filtered).copy()
         filtered -= totals
@@ -221,7 +226,7 @@ class Chain:
             return _log_marginal(known.beliefs.reshape(*self.shape, -1), self.slots.index(Lagged(target, 0)))
         size = self.window.template.variables.sizes[target]
         group, result = next(g for g in self.groups if target in g.variables), np.zeros((size or 2, block.size))
-        for table in self.tables(group._replace(is_timed=True), block.columns, block.phases):
+        for table in self._tables(group._replace(is_timed=True), block.columns, block.phases):
             own = table.values.get(target)
             if target in table.unknown:
                 result[:, table.rows] = _log_marginal(table.posterior(known.beliefs), table.unknown.index(target))
@@ -253,7 +258,7 @@ class Chain:
         for group in self.groups:
             kinds, columns, phases = self._kinds(group, block)
             totals = weights if kinds is None else np.array([np.bincount(kinds, row, len(phases)) for row in weights])
-            for table in self.tables(group, columns, phases):
+            for table in self._tables(group, columns, phases):
                 shares = np.exp(table.posterior(np.log(totals))) if table.unknown else totals[:, table.rows]
                 yield table.families, table.values, shares
         yield window.families(self.moving, 0), self._pair(), weights[:, block.phases == 0].sum(axis=1)[None]
@@ -271,19 +276,19 @@ class Chain:
 
     def best_scores(self, block: Block, before: Floats) -> tuple[Floats, Floats]:
         """Viterbi's forward pass: by [state, row], the log-probability of the best path to it, up to a constant."""
-
-        def best(table: EmissionTable) -> Floats:
-            blanks = prod(table.logs.shape[: sum(variable in self.observed for variable in table.unknown)])
-            return log_max(log_sum(table.logs.reshape(blanks, -1, *table.logs.shape[-2:])))
-
-        scores = self._emissions(block, best)[0]
-        scores += propagate(block, self.moves, scores, self._starts(block, before, log_max), reduce=log_max)
+        scores, _ = self._emissions(block, log_max)
+        scores += self._predicted(block, scores, before, log_max)
         return scores, scores[:, block.last] - log_max(scores[:, block.last])
 
     def best_path(self, block: Block, scores: Floats, later: Codes | None) -> tuple[Codes, Codes]:
         """Viterbi's backward pass: each row's joint state, and the first of them for the block before."""
         states = backtrack(block, self.moves, scores, later)
         return states, states[:1]
+
+
+def _log(p: Number) -> float:
+    """The logarithm of a probability, which may be 0 or below the range of a double."""
+    return log(p) if p >= LEAST_NORMAL else float(WIDE.ln(widen(p)))
 
 
 def _scale(logs: Floats) -> Floats:
