@@ -26,15 +26,13 @@ def cpd_cells(network: Network, child: int) -> list[list[str]]:
             return [formula(outcome.mean), format_number(outcome.variance**0.5, 6)]
         if isinstance(outcome, Logistic):
             return [f"logistic({formula(outcome.score)})"]
-        if variable.role == "utility":
-            return [format_number(outcome[0], 6)]
-        return [_probability(outcome[state]) for state in listed_states(variable)]
+        return [_six_digits(outcome[state]) for state in listed_states(variable)]
 
-    headings = [f"P({state_labels(variable)[state]})" for state in listed_states(variable)] or ["mean", "sd"]
+    headings = list(variable.states) or ["mean", "sd"]
     if variable.role == "utility":
         headings = ["utility"]
-    elif len(headings) > 1 and variable.states:
-        headings = list(variable.states)
+    elif variable.true_state is not None:
+        headings = [f"P({state_labels(variable)[variable.true_state]})"]
     if cpd.is_tabular and variable.states and len(outcomes := network.table(child)) in (len(cpd.rows), 2, 3, 4):
         leading = [variables[parent].name for parent in parents]
         shown = islice(cases(parents, variables.sizes), _MOST_ROWS)
@@ -52,7 +50,7 @@ def cpd_cells(network: Network, child: int) -> list[list[str]]:
     return [list(map(printable, row)) for row in table]
 
 
-def _probability(value: float) -> str:
-    """To six digits, or as many more as keep it from looking certain."""
+def _six_digits(value: float) -> str:
+    """To six digits, or as many more as keep a probability from looking certain."""
     text = format_number(value, 6)
     return format_number(value, 15) if text == "1" else text

@@ -34,8 +34,7 @@ _COLOURS = {  # by a node's mark
 _UTILITY = _Colours("#dcf2e3", "#4f9d69", "#4f9d69")
 _FRAMES = {"chance": ' STYLE="ROUNDED"', "decision": ' BORDER="3"'}
 _MERMAID_SHAPES = {"": "[{}]", "chance": "([{}])", "decision": "[{}]", "utility": "{{{}}}"}
-_INK, _FAINT, _TRACK = "#1f2933", "#616e7c", "#edf0f3"
-_RULE = "#cbd2d9"
+_INK, _FAINT, _RULE, _TRACK = "#1f2933", "#616e7c", "#cbd2d9", "#edf0f3"
 _FONT = "Helvetica,Arial,sans-serif"
 _MERMAID_ARCS = {"plain": "-->", "cut": "-. cut .-x", "indirect": "-.->"}
 _DOT_ARCS = {
@@ -140,17 +139,13 @@ def _box(node: Node) -> str:
     small = wrap(shorten(node.description, 90, placeholder="…"), 30)
     if node.mark:
         small.append(f"({node.mark})")
-    lines = [
-        f"<B>{_dot_text(node.name)}</B>",
-        *(f'<FONT POINT-SIZE="9" COLOR="{_FAINT}">{_dot_text(s)}</FONT>' for s in small),
-    ]
+    lines = [f'<FONT POINT-SIZE="9" COLOR="{_FAINT}">{_dot_text(line)}</FONT>' for line in small]
+    heading = "<BR/>".join([f"<B>{_dot_text(node.name)}</B>", *lines])
     fill = "" if node.role == "chance" else f' BGCOLOR="{colours.heading}"'  # it would cover round corners
-    rows = [f'<TR><TD{fill} CELLPADDING="5">{"<BR/>".join(lines)}</TD></TR>']
+    rows = [f'<TR><TD{fill} CELLPADDING="5">{heading}</TD></TR>']
     if node.beliefs:
-        beliefs = "".join(_row(belief, colours.bar) for belief in node.beliefs)
-        rows.append(
-            f'<TR><TD CELLPADDING="3"><TABLE BORDER="0" CELLSPACING="0" CELLPADDING="2">{beliefs}</TABLE></TD></TR>'
-        )
+        beliefs = _borderless("".join(_row(belief, colours.bar) for belief in node.beliefs), 'CELLPADDING="2"')
+        rows.append(f'<TR><TD CELLPADDING="3">{beliefs}</TD></TR>')
     if node.table:
         rows.append(f'<TR><TD CELLPADDING="5">{_dot_table(node.table)}</TD></TR>')
     frame = f'COLOR="{colours.border}"{_FRAMES.get(node.role, "")}'
@@ -163,7 +158,7 @@ def _dot_table(table: Sequence[Sequence[str]]) -> str:
         shade = "" if index else f' BGCOLOR="{_TRACK}"'
         cells = (f'<TD{shade}><FONT POINT-SIZE="10">{_dot_text(cell) or " "}</FONT></TD>' for cell in row)
         rows.append(f"<TR>{''.join(cells)}</TR>")
-    return f'<TABLE BORDER="0" CELLBORDER="1" CELLSPACING="0" CELLPADDING="3" COLOR="{_RULE}">{"".join(rows)}</TABLE>'
+    return _borderless("".join(rows), f'CELLBORDER="1" CELLPADDING="3" COLOR="{_RULE}"')
 
 
 def _row(belief: Belief, fill: str) -> str:
@@ -176,8 +171,12 @@ def _row(belief: Belief, fill: str) -> str:
         for width, colour in ((filled, fill), (_BAR_POINTS - filled, _TRACK))
         if width
     )
-    size = f'FIXEDSIZE="TRUE" WIDTH="{_BAR_POINTS}" HEIGHT="9"'
-    return f'<TR>{cells}<TD><TABLE BORDER="0" CELLSPACING="0" CELLPADDING="0" {size}><TR>{parts}</TR></TABLE></TD></TR>'
+    bar = _borderless(f"<TR>{parts}</TR>", f'CELLPADDING="0" FIXEDSIZE="TRUE" WIDTH="{_BAR_POINTS}" HEIGHT="9"')
+    return f"<TR>{cells}<TD>{bar}</TD></TR>"
+
+
+def _borderless(rows: str, attributes: str) -> str:
+    return f'<TABLE BORDER="0" CELLSPACING="0" {attributes}>{rows}</TABLE>'
 
 
 def _mermaid(picture: Picture) -> str:
@@ -191,13 +190,10 @@ def _mermaid(picture: Picture) -> str:
         shape = _MERMAID_SHAPES[node.role].format(f'"{"<br>".join(rows)}"')
         lines.append(f"n{index}{shape}{style}")
     lines += [f"n{arc.parent} {_MERMAID_ARCS[arc.kind]} n{arc.child}" for arc in picture.arcs]
-    marks = {node.mark for node in picture.nodes if node.mark}
     for mark, colours in _COLOURS.items():
-        if mark in marks:
+        if mark and any(node.mark == mark for node in picture.nodes):
             lines.append(f"classDef {mark} fill:{colours.heading},stroke:{colours.border},color:{_INK}")
-    return f"flowchart {picture.direction or ('LR' if picture.columns() else 'TD')}\n" + "".join(
-        f"  {line}\n" for line in lines
-    )
+    return "\n  ".join([f"flowchart {picture.direction or ('LR' if picture.columns() else 'TD')}", *lines]) + "\n"
 
 
 def _mermaid_text(text: str) -> str:

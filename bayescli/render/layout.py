@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 from pygraphviz import AGraph  # type: ignore[import-untyped]
 
@@ -18,8 +17,7 @@ from bayescli.tuples import NamedTuple
 
 _POINTS = 12  # for each character
 _GAP = 1  # characters between neighbours
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_GLYPHS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the ways that a cell leads
+_GLYPHS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the sum of the ways that a cell leads: 1 up, 2 down, 4 left and 8 right
 _HEADS = {"": "│", "plain": "▼", "indirect": "▽"}
 
 
@@ -53,10 +51,8 @@ def arrange(widths: Sequence[int], arcs: Sequence[Arc]) -> list[list[Slot]]:
     for number, rank in enumerate(ranks):
         members[rank].append(number)
     edges = [(above, number) for number, own in sources.items() for above, _ in own]
-    lefts = [
-        round(x / _POINTS) - width // 2
-        for (x, _), width in zip(_positions(widths, edges, members), widths, strict=True)
-    ]
+    centres = [round(x / _POINTS) for x, _ in _positions(widths, edges, members)]
+    lefts = [centre - width // 2 for centre, width in zip(centres, widths, strict=True)]
     margin = min(lefts)
     layers = []
     for numbers in members:
@@ -114,31 +110,24 @@ def connect(starts: Mapping[int, int], layer: Sequence[Slot]) -> tuple[list[Wire
     return list(wires.values()), exits
 
 
-def draw_wires(wires: Sequence[Wire], width: int) -> list[str]:
-    """The lines of text between two layers."""
+def draw_wires(wires: Sequence[Wire]) -> list[str]:
+    """The lines of text between two layers. Where two wires cross, the upright one is drawn."""
     tracks = _tracks([wire for wire in wires if len(wire.span) > 1])
-    count = max(tracks.values(), default=0) + 1
-    cells = [[0] * width for _ in range(count)]
+    count, width = max(tracks.values(), default=0) + 1, max(wire.span.stop for wire in wires)
+    rows = [[" "] * width for _ in range(count + 1)]
     for wire in wires:
-        track = tracks.get(wire.start, 0)
-        for left, right in pairwise(wire.span):
-            cells[track][left] |= _RIGHT
-            cells[track][right] |= _LEFT
-    for wire in wires:
-        track = tracks.get(wire.start, count)  # a wire with no track runs straight down, past them all
-        for row in range(track):
-            cells[row][wire.start] = _UP | _DOWN
-        if track < count:
-            cells[track][wire.start] |= _UP
-            for column in wire.ends:
-                cells[track][column] |= _DOWN
-                for row in range(track + 1, count):
-                    cells[row][column] = _UP | _DOWN
-    heads = {column: _HEADS[kind] for wire in wires for column, kind in wire.ends.items()}
-    return [
-        *("".join(_GLYPHS[cell] for cell in row) for row in cells),
-        "".join(heads.get(c, " ") for c in range(width)),
-    ]
+        track, span = tracks.get(wire.start, 0), wire.span
+        for column in span:
+            up, down = column == wire.start, column in wire.ends
+            if up or down or rows[track][column] == " ":
+                rows[track][column] = _GLYPHS[up + 2 * down + 4 * (column > span[0]) + 8 * (column < span[-1])]
+        for row in rows[:track]:
+            row[wire.start] = "│"
+        for column, kind in wire.ends.items():
+            for row in rows[track + 1 :]:
+                row[column] = "│"
+            rows[count][column] = _HEADS[kind]
+    return list(map("".join, rows))
 
 
 def _tracks(wires: list[Wire]) -> dict[int, int]:

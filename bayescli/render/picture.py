@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import repeat
 
 from bayescli import graph
 from bayescli.errors import LimitError, printable
@@ -14,7 +15,7 @@ from bayescli.model.dynamic import Timeline
 from bayescli.model.network import Definition, Joint, Network, Partial
 from bayescli.model.questions import Evidence, format_evidence
 from bayescli.model.transforms import intervene
-from bayescli.model.variables import Position
+from bayescli.model.variables import Position, Variable
 from bayescli.numeric import Number, Numbers, format_number, total, widen
 from bayescli.render.cpd_cells import cpd_cells
 from bayescli.tuples import NamedTuple
@@ -94,35 +95,13 @@ def picture(
     order = [variable for variable in graph.topological_sort(parents)[0] if variable in wanted]
     steps = variables.positions() if isinstance(variables, Timeline) else {}
     nodes = []
-    for index in order:
-        variable, values = variables[index], posteriors.get(index, ())
-        if index in measured:
-            beliefs = [Belief("value", format_number(fixed[index], 6))]
-        elif variable.role == "utility":
-            terms = [Fraction(state) * Fraction(p) for state, p in zip(variable.states, values, strict=False)]
-            mean = Amount(float(sum(t for t in terms if t > 0)), -float(sum(t for t in terms if t < 0))).net
-            beliefs = [Belief("mean", format_number(mean, 6))] if values else []
-        elif variable.continuous:
-            beliefs = [Belief(label, format_number(x, 4)) for label, x in zip(("mean", "sd"), values, strict=False)]
-        else:
-            # Only the likeliest state can be near enough to 1 for the rest to be shown.
-            rest = total(sorted(values)[:-1])
-            pairs = zip(variable.states, values, strict=False)
-            beliefs = [_belief(state, p, rest if p > 0.5 else 1.0) for state, p in pairs]
-        description = printable(variable.description.strip())
-        nodes.append(
-            Node(
-                printable(variable.name),
-                description,
-                marks.get(index, ""),
-                beliefs,
-                steps.get(index),
-                "" if variables.all_chance else variable.role,
-            )
-        )
-    nodes = [node._replace(position=variables[index].position) for index, node in zip(order, nodes, strict=True)]
-    if tables and model.has_arcs:
-        nodes = [node._replace(table=cells) for node, cells in zip(nodes, _tables(model, order), strict=True)]
+    for index, cells in zip(order, _tables(model, order) if tables and model.has_arcs else repeat(()), strict=False):
+        variable = variables[index]
+        value = [Belief("value", format_number(fixed[index], 6))] if index in measured else []
+        texts = printable(variable.name), printable(variable.description.strip()), marks.get(index, "")
+        role = "" if variables.all_chance else variable.role
+        beliefs = value or _beliefs(variable, posteriors.get(index, ()))
+        nodes.append(Node(*texts, beliefs, steps.get(index), role, cells, variable.position))
     mutilated = intervene(model, evidence)[0].parents if evidence.actions else parents
     given = printable(format_evidence(evidence, variables))
     return Picture(printable(model.name), given, nodes, _arcs(parents, mutilated, order), tuple(notes))
@@ -134,6 +113,20 @@ def _tables(model: Definition, shown: Sequence[int]) -> list[list[list[str]]]:
     network = completed if isinstance(completed, Network) else completed.as_network()
     lacking = {*model.variables.with_role("decision"), *(model.missing if isinstance(model, Partial) else ())}
     return [[] if variable in lacking else cpd_cells(network, variable) for variable in shown]
+
+
+def _beliefs(variable: Variable, posterior: Numbers) -> list[Belief]:
+    """A belief in each state; or the mean of a utility, and the mean and deviation of a continuous variable."""
+    if not posterior:
+        return []
+    if variable.role == "utility":
+        terms = [Fraction(state) * Fraction(p) for state, p in zip(variable.states, posterior, strict=False)]
+        mean = Amount(float(sum(t for t in terms if t > 0)), -float(sum(t for t in terms if t < 0))).net
+        return [Belief("mean", format_number(mean, 6))]
+    if variable.continuous:
+        return [Belief(label, format_number(x, 4)) for label, x in zip(("mean", "sd"), posterior, strict=True)]
+    rest = total(sorted(posterior)[:-1])  # only the likeliest state can be near enough to 1 for this to be shown
+    return [_belief(state, p, rest if p > 0.5 else 1.0) for state, p in zip(variable.states, posterior, strict=True)]
 
 
 def _belief(state: str, probability: Number, rest: Number) -> Belief:
