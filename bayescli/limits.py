@@ -15,6 +15,7 @@ TABULATED_CASES = 2**13  # of the variables in an expression that is not linear
 JEFFREY_ROUNDS = 2000  # to make several stated probabilities hold at once
 LOGIC_STEPS = 3_000_000  # to check that the rows of one gate cover every case once
 CASE_BYTES = 16 * 2**20  # in one row of a file of cases
+SHEET_CELLS = 8_000_000  # up to the last row and column that a workbook uses
 FITTED_STATES = 1000  # of a column that `fit --naive` makes a variable of
 FOLDS = 1000  # of a cross-validation
 FACT_WORLDS = 2**16  # joint cases of the variables that facts, and a question about them, tie together

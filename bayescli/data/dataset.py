@@ -133,7 +133,9 @@ class Dataset:
         self.layout, self.size = self.layout._replace(typed=number_columns(rows)), len(rows)
         step = self._chunk_rows()
         starts = range(0, len(rows) + 1, step)
-        return [Chunk(part := rows[start : start + step], header.line + 1 + start, len(part)) for start in starts]
+        chunks = [Chunk(part := rows[start : start + step], header.line + 1 + start, len(part)) for start in starts]
+        self._restart = lambda: chunks
+        return chunks
 
     def _read_arrow(
         self, schema: pa.Schema, count: int, batches: Callable[[int], Iterable[pa.RecordBatch]]

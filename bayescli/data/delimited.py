@@ -240,8 +240,8 @@ def _mended(layout: Layout, record: str, line: int) -> str:
 
 
 def _is_comment(record: str, separator: str) -> bool:
-    """Whether a record is a comment, as `# the end` is. `#2,false` is a case with a cell missing."""
-    if "\n" in record or not re.match(r"#(?! ?\d)", record):
+    """Whether a record is a comment, as `# the end` is, or a Markdown fence. `#2,false` is a case that lacks a cell."""
+    if "\n" in record or not re.match(r"#(?! ?\d)|```", record):
         return False
     return record.startswith("# ") or separator not in record
 

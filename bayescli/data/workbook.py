@@ -5,9 +5,10 @@ from typing import IO
 
 import python_calamine as calamine
 
+from bayescli import limits
 from bayescli.data.columns import TypedCell, cell_text
 from bayescli.data.header import Header, as_header, choose_header
-from bayescli.errors import InputError, suggest
+from bayescli.errors import InputError, LimitError, suggest
 from bayescli.model.variables import Names
 
 
@@ -19,19 +20,27 @@ def read_sheet(file: IO[bytes], name: str, sheet: str | None, known: Names) -> t
         sheet = sheet or next(iter(shown or book.sheet_names), "")
         if (index := Names(book.sheet_names).find(sheet)) is None:
             raise InputError("cases", f"{name} has no sheet `{sheet}`", suggest(sheet, book.sheet_names, "sheets"))
-        found = book.get_sheet_by_index(index, load_merged_cells=True)
-        values = found.to_python(skip_empty_area=False, preserve_errors=True)  # so #DIV/0! is text, as it is in CSV
+        try:
+            found = book.get_sheet_by_index(index, load_merged_cells=True)
+            merged = found.merged_cell_ranges
+        except calamine.MergedCellsNotSupported:  # in OpenDocument
+            found, merged = book.get_sheet_by_index(index, load_merged_cells=False), []
     except calamine.CalamineError as error:
         message = f"{name} is an archive, or a workbook that cannot be read: {error}"
         raise InputError("file", message, "save the cases as .xlsx with no password, or as CSV") from None
+    height, width = found.total_height + 1, found.total_width + 1
+    if height * width > limits.SHEET_CELLS:
+        message = f"{name} has {height:,} rows by {width:,} columns, over the limit of {limits.SHEET_CELLS:,} cells"
+        raise LimitError("sheet-size", message, "delete any stray cells far from the table, or save it as CSV")
+    values = found.to_python(skip_empty_area=False, preserve_errors=True)  # so #DIV/0! is text, as it is in CSV
     rows = [list(map(cell_text, row)) for row in values]
     margin = next((index for index, column in enumerate(zip(*rows, strict=True)) if any(column)), 0)
     rows = [row[margin:] for row in rows]
     filled = (as_header(row, known, line) for line, row in enumerate(rows, 1) if "".join(row).strip())
-    header = choose_header(filled, name, known)
+    header = choose_header(filled, f"{name} (--sheet {sheet})" if len(shown) > 1 else name, known)
     # Each cell of a merged block has the block's value. Titles stay in one cell.
-    for (top, left), (bottom, right) in found.merged_cell_ranges or ():
-        if header.line <= top < len(rows) and margin <= left < len(values[0]):
+    for (top, left), (bottom, right) in merged:
+        if header.line <= top < len(rows) and margin <= left < width:
             block = slice(left - margin, right - margin + 1)
             for row in rows[top : bottom + 1]:
                 row[block] = [rows[top][block.start]] * len(row[block])

@@ -89,7 +89,7 @@ def test_they_are_written_back_and_compared(plant, bayes, model):
 
 
 def test_a_fit_drops_the_scenarios_whose_parameters_it_replaced(plant, bayes):
-    result = bayes("fit", "-", "--network", "plant.yaml", stdin="A,B,Power,Outage\ntrue,false,false,false\n")
+    result = bayes("fit", "-", "--network", "plant.yaml", stdin="A,B,Power,Outage\ntrue,true,false,true\n")
     assert "`Worse`, `Down`" in result.err.replace(" and", ",")
     assert bayes("compare", "-", stdin=result.out).rows[0] == ["query", "Today"]
 

@@ -11,6 +11,7 @@ from random import Random
 from types import SimpleNamespace
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -86,6 +87,7 @@ SAVED_AS = {
     "empty rows": "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
     "a title": "Survey, spring\nRain,,\n\n" + CLEAN,
     "comments": "# Rain, Class, Depth\n# it's 5\" deep\n#\n" + CLEAN + "# the end\n",
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
     "a commented header": "# " + CLEAN,
     "a data frame": ",Rain,Class,Depth\n0,True,1.0,5e-1\n1,False,NaN,1250.0\n2,NA,3.0,?\n",
     "numbers for truths": "Rain,Class,Depth\n1.0,1,.5\n0,,+1250\n,3,\n",
@@ -265,6 +267,29 @@ def test_an_endless_case_is_refused(saved, monkeypatch):
     monkeypatch.setattr(limits, "CASE_BYTES", 5000)
     with pytest.raises(LimitError, match="cases:2"):
         meaning(saved('Rain\n"' + "no\n" * 10_000))
+
+
+def test_a_sheet_past_the_limit_is_refused(monkeypatch, folder):
+    monkeypatch.setattr(limits, "SHEET_CELLS", 59)
+    book = openpyxl.Workbook()
+    book.active["B2"], book.active["C20"] = "Rain", "x"
+    book.save("cases.xlsx")
+    with pytest.raises(LimitError, match="20 rows by 3 columns"):
+        meaning("cases.xlsx")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("seed", range(5))
+def test_cells_that_nearly_agree_stay_apart_and_equal_ones_share_a_code(saved, seed, quoting):
+    """They differ only past some word of eight bytes, or in length, and are too many for their hashes not to meet."""
+    random = Random(seed)
+    texts = ["x" * random.randrange(80) + random.choice(["", "a", "é", '"', ",", "\0"]) for _ in range(300)]
+    rows, text = [["1", *random.choices(texts, k=3)] for _ in range(400)], io.StringIO()
+    csv.writer(text, quoting=quoting).writerows([list("ABCD"), list("1234"), *rows])
+    with open_dataset(saved(text.getvalue()), known=["A"]) as dataset:
+        columns = parse(dataset.layout, next(dataset.chunks())).every_column()
+    assert [[cells.text(case + 1) for cells in columns] for case in range(400)] == rows
+    assert all(len(set(cells.texts)) == len(cells.texts) for cells in columns)
 
 
 def test_parquet_columns_may_be_of_any_type(folder, saved):
