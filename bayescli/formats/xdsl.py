@@ -162,7 +162,7 @@ def _noisy_max(family: Family, node: Element) -> NoisyDraft:
             raise problem("table-shape", message, "they are the states' numbers, from 0", family.name)
         effects = [(row_key([parent], [int(state)]), row) for state, row in own.items()]
         causes.update([(key, row) for key, row in effects if not _is_off(row)] or effects[:1])
-    return NoisyDraft({"noisy_max": causes, "leak": leak}, tuple(reversed(range(size))))
+    return NoisyDraft(causes, leak, tuple(reversed(range(size))))
 
 
 def _is_off(row: list[str]) -> bool:

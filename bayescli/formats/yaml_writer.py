@@ -20,9 +20,9 @@ from bayescli.language.words import format_name, format_state, quote
 from bayescli.model.cpds import Distribution, Linear, Logistic, NoisyMax, Normal, Outcome, Rows, Table
 from bayescli.model.dynamic import Dynamic
 from bayescli.model.events import TRUE, Event, Is, Junction, WeightedSum, format_event
-from bayescli.model.network import AsTyped, Definition, Facts, Joint, Network, Partial, TypedOutcome, TypedRow
+from bayescli.model.network import AsTyped, Definition, Facts, Joint, Network, Partial, TypedCpd, TypedOutcome, TypedRow
 from bayescli.model.variables import BOOLEAN_STATES, Binned, Variable, format_edge
-from bayescli.validation.draft import NoisyDraft, TableDraft
+from bayescli.validation.cpts import noisy_ranking
 from bayescli.validation.typed import parameters_in, typed_rows
 
 # Past these, nobody reads the rows one by one, and `given` with `table` loads many times faster.
@@ -244,7 +244,7 @@ class CptWriter:
         cpd, variable = self.network.cpds[child], self.variables[child]
         if isinstance(cpd, NoisyMax) and cpd.ranking == noisy_ranking(variable):
             *causes, leak = self.rows(child)
-            lines = entry(noisy_keyword(variable), _keyed(causes) or "{}")
+            lines = entry("noisy_max" if variable.true_state is None else "noisy_or", _keyed(causes) or "{}")
             is_implied = not any(cpd.leak[state] for state in cpd.ranking[1:])
             is_named = isinstance(leak.outcome, str) and variable.find_state(leak.outcome) is not None
             return lines if is_implied and is_named else lines + _keyed([leak])
@@ -294,16 +294,6 @@ class CptWriter:
         return text
 
 
-def noisy_ranking(variable: Variable) -> tuple[int, ...]:
-    """The states from least to most, as our format takes them."""
-    true = variable.true_state
-    return tuple(range(len(variable.states))) if true is None else (1 - true, true)
-
-
-def noisy_keyword(variable: Variable) -> str:
-    return "noisy_max" if variable.true_state is None else "noisy_or"
-
-
 def _keyed(rows: Sequence[TypedRow]) -> list[str]:
     return [line for key, outcome in rows for line in entry(key, inline(outcome))]
 
@@ -327,7 +317,7 @@ def _distribution(variable: Variable, row: Distribution) -> TypedOutcome:
     return list(map(exact, row))
 
 
-def with_typed(network: Network, cpts: Mapping[int, object] = {}, joint: Mapping[str, str] = {}) -> Network:
+def with_typed(network: Network, cpts: Mapping[int, TypedCpd] = {}, joint: Mapping[str, str] = {}) -> Network:
     """The network with just this text behind its CPDs, less the parameters that only its old text used."""
     old = network.typed
     network = network.replace(typed=AsTyped(old.parameters, cpts, joint, subnormal=old.subnormal))
@@ -358,17 +348,7 @@ def retyped(network: Network, changes: Mapping[int, Sequence[Outcome | None]]) -
     writer = CptWriter(network)
     cpts = {} if network.typed.rounded else dict(network.typed.cpts)
     for variable, rows in changes.items():
-        cpts[variable] = _node(network, variable, writer.rows(variable, rows))
+        keys, outcomes = zip(*writer.rows(variable, rows), strict=True)
+        is_table = isinstance(network.cpds[variable], Table) and network.parents[variable]
+        cpts[variable] = TypedCpd((), list(map(tuple, outcomes))) if is_table else TypedCpd(keys, outcomes)
     return with_typed(network, cpts)
-
-
-def _node(network: Network, variable: int, rows: Sequence[TypedRow]) -> object:
-    """A CPD's text as a `Draft` holds it: the inverse of `typed_rows`."""
-    cpd, parents = network.cpds[variable], network.parents[variable]
-    if isinstance(cpd, NoisyMax):
-        causes = {noisy_keyword(network.variables[variable]): dict(rows[:-1])}
-        return NoisyDraft({**causes, "leak": rows[-1].outcome}, cpd.ranking)
-    if isinstance(cpd, Table) and parents:
-        given = [network.variables[parent].name for parent in parents]
-        return TableDraft(given, [tuple(row.outcome) for row in rows])
-    return dict(rows) if rows[0].key else rows[0].outcome

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from math import prod
 from types import MappingProxyType
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from typing import ClassVar, NoReturn, Self, TypeVar
 
 from bayescli import graph, limits
 from bayescli.errors import Diagnostic, InputError, LimitError, Source, listing
@@ -30,11 +30,22 @@ class TypedRow(NamedTuple):
     outcome: TypedOutcome
 
 
+class TypedCpd(NamedTuple):
+    """The text of a CPD's rows, in their order. `span` is where they stand in the file, if a person typed them.
+
+    A compact table has no keys, and an outcome of it may be one text of numbers. A lone distribution has an empty key.
+    """
+
+    keys: Sequence[str]
+    outcomes: Sequence[TypedOutcome]
+    span: tuple[int, int] = (0, 0)
+
+
 class AsTyped(NamedTuple):
     """The text behind a network's values. `validation.typed` reads it, so that no file is parsed twice."""
 
     parameters: Mapping[str, str] = {}  # each one's expression, or the setting that took its place
-    cpts: Mapping[int, Any] = {}  # each variable's `CpdDraft`, a type of the layer above
+    cpts: Mapping[int, TypedCpd] = {}
     joint: Mapping[str, str] = {}
     rounded: bool = False  # saved by a program that rounds, so rows may be further from 1
     used: frozenset[str] = frozenset()  # the parameters that a row, a fact or a check names

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from bayescli.errors import listing
-from bayescli.model.cpds import Cpd, Distribution, NoisyMax, Outcome, Rows, Table
+from bayescli.model.cpds import Cpd, NoisyMax, Outcome, Rows, Table
 from bayescli.model.events import TRUE, Is, format_event, variables_in
-from bayescli.model.network import Parents
-from bayescli.model.variables import direction
+from bayescli.model.network import Parents, TypedCpd, TypedOutcome
+from bayescli.model.variables import Variable, direction
 from bayescli.validation.distributions import DistributionReader
-from bayescli.validation.draft import CpdDraft, Node, NoisyDraft, NormalDraft, OutcomeDraft, TableDraft, problem
-from bayescli.validation.rows import read_keys, read_rows
+from bayescli.validation.draft import CpdDraft, Node, NoisyDraft, NormalDraft, OutcomeDraft, TableDraft, problem, span
+from bayescli.validation.rows import Partition, complement, read_keys
 
 if TYPE_CHECKING:
     from bayescli.validation.tables import TableReader
@@ -28,10 +28,8 @@ class CptReader:
     """
 
     def __init__(self, numbers: DistributionReader) -> None:
-        self.numbers = numbers
-        self.problems = numbers.problems
-        self.variables = numbers.scope.variables
-        self.typed: dict[int, CpdDraft] = {}  # what was read for each variable
+        self.numbers, self.problems, self.variables = numbers, numbers.problems, numbers.scope.variables
+        self.typed: dict[int, TypedCpd] = {}  # the text that was read for each variable
 
     @cached_property
     def _tables(self) -> TableReader:
@@ -41,8 +39,7 @@ class CptReader:
 
     def read(self, child: int, parents: Parents, node: CpdDraft, name: str) -> tuple[Cpd | None, Parents]:
         """The CPD, or None if its problems are reported; and the parents in the order that it takes them."""
-        role = self.variables[child].role
-        if role == "decision":
+        if self.variables[child].role == "decision":
             message = f"`{name}` is a decision, so it has no table"
             raise problem("shape", message, "remove it; `bayes decide` finds the best policy", name)
         if isinstance(node, str) and "\n" in node.strip():
@@ -52,31 +49,97 @@ class CptReader:
                 node = pasted.conditional_rows(node, child, parents, self.numbers)
         if isinstance(node, dict) and self._is_table(child, node):
             node = self._tables.draft_of(node)
-        self.typed[child] = node
         if isinstance(node, TableDraft):
+            self.typed[child] = TypedCpd((), node.rows)
             return self._tables.read(child, parents, node, name)
         if isinstance(node, NoisyDraft):
-            return _read_noisy(child, parents, node.node, self.numbers, node.ranking), parents
+            return self._noisy(child, parents, node, name), parents
         if isinstance(node, dict) and ("noisy_or" in node or "noisy_max" in node):
-            if role == "utility":
-                raise problem("shape", f"`{name}` is a utility, so it cannot be noisy", "give it rows of numbers", name)
-            return _read_noisy(child, parents, node, self.numbers), parents
-        what = f"`{self.variables[child].name}`"
+            return self._typed_noisy(child, parents, node), parents
         if isinstance(node, dict) and self._has_rows(child, parents, node):
+            return self._rows(child, parents, node, name), parents
+        return self._lone(child, parents, cast(OutcomeDraft, node)), parents
 
-            def outcome(row: OutcomeDraft, key: str) -> Outcome:
-                return self._outcome(child, parents, row, f"the row `{key}` of {what}")
+    def _keep(self, child: int, rows: Sequence[tuple[str, OutcomeDraft]], node: object = None) -> None:
+        """Keeps the text of a CPD's rows. Numbers that a reader has worked out have none."""
+        if not any(isinstance(outcome, NormalDraft) for _, outcome in rows):
+            outcomes = [cast(TypedOutcome, outcome) for _, outcome in rows]
+            self.typed[child] = TypedCpd([key for key, _ in rows], outcomes, span(node))
 
-            return read_rows(child, parents, node, name, outcome, self.numbers), parents
+    def _lone(self, child: int, parents: Parents, node: OutcomeDraft) -> Cpd:
+        """The CPD of one distribution, which can have only continuous parents."""
+        what = f"`{self.variables[child].name}`"
         if discrete := [parent for parent in parents if not self.variables[parent].continuous]:
             example = format_event(Is(discrete[0], frozenset((0,))), self.variables)
-            message = f"{what} has parents, so it needs a row for each of their cases"
             remedy = f"write rows such as `{example}: ...` and `else: ...`, with a space after each colon and no dashes"
-            raise problem("needs-rows", message, remedy, node)
-        single = self._outcome(child, parents, cast(OutcomeDraft, node), what)
-        if parents or self.variables[child].continuous:
-            return Rows((TRUE,), (single,)), parents
-        return Table([single]), parents
+            raise problem("needs-rows", f"{what} has parents, so it needs a row for each of their cases", remedy, node)
+        self._keep(child, [("", node)], node)
+        outcome = self._outcome(child, parents, node, what)
+        return Rows((TRUE,), (outcome,)) if parents or self.variables[child].continuous else Table([outcome])
+
+    def _rows(self, child: int, parents: Parents, node: Mapping[str, OutcomeDraft], name: str) -> Rows | None:
+        """The CPD of a mapping from events to outcomes. `else` comes last."""
+        problems, before, has_else = self.problems, self.problems.errors, "else" in node
+        keys = read_keys(child, parents, node, self.numbers)
+        # What follows a faulty key may be no row at all.
+        rows = [(key, node[key]) for key in ([*keys, "else"] if has_else else keys)]
+        owner = self.variables[child].name
+        outcomes = [
+            problems.attempt(key, self._outcome, child, parents, row, f"the row `{key}` of `{owner}`")
+            for key, row in rows
+        ]
+        if len(rows) < len(node):
+            return None
+        # A key that was typed twice, or that is not text, was likely meant for the row that is missing.
+        excused = any(d.code in ("repeated-key", "yaml") and d.start in range(*span(node)) for d in problems.found)
+        choices = Partition(parents, keys, name, self.numbers).check(has_else or excused)
+        if problems.errors > before:
+            return None
+        self._keep(child, rows, node)
+        events = [*keys.values(), complement([*keys.values()], self.variables.sizes)] if has_else else keys.values()
+        return Rows(tuple(events), tuple(filter(None, outcomes)), has_else, choices)
+
+    def _typed_noisy(self, child: int, parents: Parents, node: Mapping[str, Node]) -> NoisyMax | None:
+        """The CPD of `noisy_or` or `noisy_max`, with any `leak`. Their states rank in the order of declaration."""
+        variable, form = self.variables[child], next(key for key in node if key in ("noisy_or", "noisy_max"))
+        _check_noisy_variable(variable, form)
+        for key in node:
+            if key not in (form, "leak"):
+                remedy = "only `leak` can" if key == "else" else "only `leak` can; indent the causes under it"
+                raise problem("shape", f"`{key}` cannot stand beside `{form}`", remedy, key)
+        if not isinstance(causes := node[form], dict) or "else" in causes:
+            example = "0.8" if form == "noisy_or" else "[0.5, 0.4, 0.1]"
+            remedy = f"write it like `{form}: {{Cause: {example}}}`, with `leak` for what happens with no cause"
+            raise problem("shape", f"`{form}` maps each cause to its effect", remedy, causes or form)
+        for key in causes:
+            if key == "leak" and self.variables.names.find("leak") is None:
+                remedy = f"move it out a level, so that it lines up with `{form}`"
+                raise problem("shape", f"`leak` is among the causes of `{variable.name}`", remedy, key)
+        ranking, states = noisy_ranking(variable), variable.states
+        cpd = self._noisy(child, parents, NoisyDraft(causes, node.get("leak", states[ranking[0]]), ranking), form)
+        # Where the names say nothing, a leak that mostly gives the highest state shows that it was meant as the least.
+        if cpd and variable.true_state is None and len(states) > 1 and (direction(states) or 0.5 - cpd.leak[-1]) < 0:
+            message = f"the states of `{variable.name}` seem to run from most to least"
+            message += f", but `noisy_max` takes the last, `{states[-1]}`, as the highest"
+            remedy = f"declare them as [{listing(reversed(states))}], and reverse each list of their numbers"
+            self.problems.warn("state-order", message, remedy, form)
+        return cpd
+
+    def _noisy(self, child: int, parents: Parents, draft: NoisyDraft, place: str) -> NoisyMax | None:
+        variable, rows = self.variables[child], [*draft.causes.items(), ("leak", draft.leak)]
+        keys = read_keys(child, parents, draft.causes, self.numbers).values()
+        *effects, leak = [
+            self.problems.attempt(key, self.numbers.read, row, variable, f"`{key}` in `{variable.name}`")
+            for key, row in rows
+        ]
+        if len(keys) < len(effects) or leak is None or None in effects:
+            return None
+        used = set(variables_in(*keys))
+        if idle := [self.variables[parent].name for parent in parents if parent not in used]:
+            message = f"no cause of `{variable.name}` names {listing(idle)}"
+            raise problem("missing-cause", message, "every parent needs a cause: add one, or remove the arc", place)
+        self._keep(child, rows)
+        return NoisyMax(tuple(zip(keys, filter(None, effects), strict=True)), leak, draft.ranking)
 
     def _is_table(self, child: int, node: Mapping[str, Node]) -> bool:
         """Whether a mapping is `given` and `table`."""
@@ -117,60 +180,18 @@ class CptReader:
         return self.numbers.read(node, variable, what)
 
 
-def _read_noisy(
-    child: int,
-    parents: Parents,
-    node: Mapping[str, Node],
-    numbers: DistributionReader,
-    ranked: tuple[int, ...] = (),
-) -> NoisyMax | None:
-    """A noisy-OR or noisy-MAX, or None if its problems are reported.
-
-    `ranked` is the states from least to most, where the file's format gives that apart from their order.
-    """
-    problems, variables = numbers.problems, numbers.scope.variables
-    variable = variables[child]
-    form = next(key for key in node if key in ("noisy_or", "noisy_max"))
-    causes = node[form]
-    for key in node:
-        if key not in (form, "leak"):
-            remedy = "only `leak` can" if key == "else" else "only `leak` can; indent the causes under it"
-            raise problem("shape", f"`{key}` cannot stand beside `{form}`", remedy, key)
-    if not isinstance(causes, dict) or "else" in causes:
-        example = "0.8" if form == "noisy_or" else "[0.5, 0.4, 0.1]"
-        remedy = f"write it like `{form}: {{Cause: {example}}}`, with `leak` for what happens with no cause"
-        raise problem("shape", f"`{form}` maps each cause to its effect", remedy, causes or form)
-    for key in causes:
-        if key == "leak" and variables.names.find("leak") is None:
-            remedy = f"move it out a level, so that it lines up with `{form}`"
-            raise problem("shape", f"`leak` is among the causes of `{variable.name}`", remedy, key)
+def noisy_ranking(variable: Variable) -> tuple[int, ...]:
+    """A noisy node's states from least to most, as our own format takes them."""
     true = variable.true_state
-    if variable.continuous:
-        message = f"`{form}` needs a discrete variable, and `{variable.name}` is continuous"
-        raise problem("shape", message, "give it rows such as `{mean: 0, sd: 1}`", form)
-    if form == "noisy_or" and true is None:
+    return tuple(range(len(variable.states))) if true is None else (1 - true, true)
+
+
+def _check_noisy_variable(variable: Variable, form: str) -> None:
+    if variable.continuous or variable.role == "utility":
+        kind, rows = (
+            ("continuous", "such as `{mean: 0, sd: 1}`") if variable.continuous else ("a utility", "of numbers")
+        )
+        raise problem("shape", f"`{variable.name}` is {kind}, so it cannot be noisy", f"give it rows {rows}", form)
+    if form == "noisy_or" and variable.true_state is None:
         message = f"`noisy_or` needs a Boolean variable, and `{variable.name}` is not"
         raise problem("shape", message, "`noisy_max` takes any discrete one, its states from least to most", form)
-    ranking = tuple(range(len(variable.states))) if true is None else (1 - true, true)
-
-    def effect(value: Node, key: str) -> Distribution | None:
-        return problems.attempt(key, numbers.read, value, variable, f"`{key}` in `{variable.name}`")
-
-    keys = list(read_keys(child, parents, causes, causes, numbers).values())
-    effects = [effect(value, key) for key, value in causes.items()]
-    leak = effect(node.get("leak", variable.states[ranking[0]]), "leak")
-    if len(keys) < len(causes) or leak is None or None in effects:
-        return None
-    used = set(variables_in(*keys))
-    if idle := [variables[parent].name for parent in parents if parent not in used]:
-        message = f"no cause of `{variable.name}` names {listing(idle)}"
-        raise problem("missing-cause", message, "every parent needs a cause: add one, or remove the arc", form)
-    # Where the names say nothing, a leak that mostly gives the highest state shows that it was meant as the least.
-    if true is None and not ranked and len(ranking) > 1:
-        order = direction(variable.states)
-        if order < 0 or (order == 0 and leak[-1] > 0.5):
-            message = f"the states of `{variable.name}` seem to run from most to least"
-            message += f", but `noisy_max` takes the last, `{variable.states[-1]}`, as the highest"
-            remedy = f"declare them as [{listing(reversed(variable.states))}], and reverse each list of their numbers"
-            problems.warn("state-order", message, remedy, form)
-    return NoisyMax(tuple(zip(keys, filter(None, effects), strict=True)), leak, ranked or ranking)

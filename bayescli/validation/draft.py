@@ -111,9 +111,10 @@ class TableDraft(NamedTuple):
 
 
 class NoisyDraft(NamedTuple):
-    """A noisy-MAX in the shape that a YAML file gives it, and its states from least to most."""
+    """A noisy-MAX: the effect of each cause, by its key; the leak; and the states from least to most."""
 
-    node: Mapping[str, Node]
+    causes: Mapping[str, Node]
+    leak: Node
     ranking: tuple[int, ...]
 
 

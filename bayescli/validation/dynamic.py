@@ -11,14 +11,13 @@ from bayescli.language import syntax
 from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.words import format_name, format_state, split_step
 from bayescli.model.binding import Scope
-from bayescli.model.cpds import NoisyMax, Rows
+from bayescli.model.cpds import NoisyMax
 from bayescli.model.dynamic import Dynamic, Lagged, Timeline, naming
-from bayescli.model.events import TRUE
-from bayescli.model.network import Definition, Network, Parents
+from bayescli.model.network import Definition, Network, Parents, TypedCpd, TypedOutcome
 from bayescli.model.variables import Variables
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader
-from bayescli.validation.draft import CpdDraft, Draft, NoisyDraft, Problems, TableDraft, placed, span
+from bayescli.validation.draft import CpdDraft, Draft, Problems, placed, span
 from bayescli.validation.statements import read_statements
 
 
@@ -178,40 +177,28 @@ def with_text(network: Definition) -> Definition:
     return network.replace(typed=network.typed._replace(cpts=texts, rounded=timeline.template.typed.rounded))
 
 
-def _renamed(network: Network, variable: int, names: Mapping[int, str]) -> object:
+def _renamed(network: Network, variable: int, names: Mapping[int, str]) -> TypedCpd:
     """A CPD's text, with other names for its parents."""
-    node, cpd = network.typed.cpts[variable], network.cpds[variable]
+    keys, outcomes, _ = network.typed.cpts[variable]
 
     def renamed(text: str, is_event: bool = True) -> str:
-        for word in [] if text == "else" else reversed(_words(text, is_event)):
+        for word in [] if text in ("", "else") else reversed(_words(text, is_event)):
             is_parameter = Scope(network.variables, network.parameters).is_parameter(word.text)
             parent = network.variables.names.find(word.text)
             if parent is not None and parent in names and not is_parameter:
                 text = text[: word.start] + format_name(names[parent], in_event=False) + text[word.end :]
         return text
 
-    def formula(outcome: object) -> object:
+    def formula(outcome: TypedOutcome) -> TypedOutcome:
         if not isinstance(outcome, dict):
             return outcome
         return {key: renamed(text, False) if key in ("mean", "logistic") else text for key, text in outcome.items()}
 
-    def noisy(entries: Mapping[str, object]) -> dict[str, object]:
-        form = "noisy_or" if "noisy_or" in entries else "noisy_max"
-        causes = entries[form]
-        assert isinstance(causes, dict)
-        return {**entries, form: {renamed(cause): effect for cause, effect in causes.items()}}
-
-    if not names:
-        return node
-    if isinstance(node, TableDraft):
-        return node._replace(given=list(names.values()))
-    if isinstance(node, NoisyDraft):
-        return NoisyDraft(noisy(node.node), node.ranking)  # type: ignore[arg-type]
-    if isinstance(cpd, NoisyMax):
-        return noisy(node)
-    if isinstance(cpd, Rows) and (cpd.has_else or cpd.keys != (TRUE,)):
-        return {renamed(key): formula(text) for key, text in node.items()}
-    return formula(node)
+    if not names or not keys:
+        return TypedCpd(keys, outcomes)
+    *others, last = keys
+    last = last if isinstance(network.cpds[variable], NoisyMax) else renamed(last)  # `leak` is no event
+    return TypedCpd([*map(renamed, others), last], list(map(formula, outcomes)))
 
 
 @cache

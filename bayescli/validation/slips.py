@@ -11,7 +11,7 @@ from bayescli.language import syntax
 from bayescli.language.arithmetic import leaves
 from bayescli.language.parser import CARET_C, parse_event, parse_expression, parse_fact
 from bayescli.model.binding import Scope
-from bayescli.model.cpds import Logistic, Normal, Rows, Table
+from bayescli.model.cpds import Logistic, Normal, Rows
 from bayescli.model.dynamic import Dynamic
 from bayescli.model.events import variables_in
 from bayescli.model.network import Definition, Facts, Network
@@ -62,11 +62,9 @@ def _idle_arcs(network: Definition) -> Iterator[Diagnostic]:
     """A warning for each parent that no row of its child mentions."""
     if not isinstance(network, Network):
         return
-    for child, cpd in enumerate(network.cpds):
-        if not isinstance(cpd, Rows) or child not in network.typed.cpts:
-            continue
-        node = network.typed.cpts[child]
-        if not span(node)[1]:  # made by the reader of another format, and not typed by anyone
+    for child, text in network.typed.cpts.items():
+        # Rows with no offsets were made by the reader of another format, and not typed by anyone.
+        if not isinstance(cpd := network.cpds[child], Rows) or not text.span[1]:
             continue
         mentioned = {*variables_in(*cpd.keys), *_in_formulas(network, child)}
         for parent in network.parents[child]:
@@ -74,7 +72,7 @@ def _idle_arcs(network: Definition) -> Iterator[Diagnostic]:
                 tail, head = network.variables[parent].name, network.variables[child].name
                 message = f"no row of `{head}` mentions its parent `{tail}`, which so has no effect on it"
                 remedy = f"name `{tail}` in a row, or remove the arc `{tail} -> {head}`"
-                yield _warning(network, "idle-arc", message, remedy, node)
+                yield _warning(network, "idle-arc", message, remedy, placed("", *text.span))
 
 
 def _in_formulas(network: Network, child: int) -> Iterator[int | None]:
@@ -137,12 +135,8 @@ def _keys(network: Definition) -> Iterator[str]:
     """The events that key rows, as typed."""
     if isinstance(network, Dynamic):
         yield from (*_keys(network.transition), *_keys(network.initial))
-    if not isinstance(network, Network):
-        return
-    yield from (key for key in network.typed.joint if key != "else")
-    for child in network.typed.cpts:
-        if not isinstance(network.cpds[child], Table):
-            yield from (row.key for row in typed_rows(network, child) if row.key not in ("", "else", "leak"))
+    keys = (key for text in network.typed.cpts.values() for key in text.keys)
+    yield from (key for key in (*network.typed.joint, *keys) if key not in ("", "else", "leak"))
 
 
 def _statements(network: Definition) -> list[str]:

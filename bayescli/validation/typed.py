@@ -5,41 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from typing import cast
 
 from bayescli import graph
 from bayescli.errors import InputError, Source
 from bayescli.language.words import LETTER
 from bayescli.model.binding import Scope
-from bayescli.model.cpds import Cpd, NoisyMax, Rows
-from bayescli.model.events import TRUE
-from bayescli.model.network import Definition, Kind, Network, Partial, TypedOutcome, TypedRow
+from bayescli.model.cpds import Cpd, NoisyMax
+from bayescli.model.network import Definition, Kind, Network, Partial, TypedCpd, TypedOutcome, TypedRow
 from bayescli.model.variables import Names
 from bayescli.numeric import LEAST_NORMAL, Subnormal
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader
-from bayescli.validation.draft import NoisyDraft, NormalDraft, Problems, TableDraft, numbers_in
+from bayescli.validation.draft import CpdDraft, NoisyDraft, Problems, Row, TableDraft, numbers_in
 from bayescli.validation.joint import read_joint
 
 
 def typed_rows(network: Network, variable: int) -> list[TypedRow]:
     """A variable's rows as typed, one for each of its CPD's `rows` and in that order. Empty if there is no text."""
-    node = network.typed.cpts.get(variable)
-    outcomes = node.values() if isinstance(node, dict) else [node]
-    if node is None or any(isinstance(outcome, NormalDraft) for outcome in outcomes):
-        return []
-    if isinstance(node, TableDraft):
-        return [TypedRow("", numbers_in(row)) for row in node.rows]
-    if isinstance(node, NoisyDraft):
-        node = node.node
-    cpd = network.cpds[variable]
-    assert isinstance(node, str | list | dict)
-    if isinstance(node, dict) and isinstance(cpd, NoisyMax):
-        causes = node["noisy_or" if "noisy_or" in node else "noisy_max"]
-        leak = node.get("leak", network.variables[variable].states[cpd.ranking[0]])
-        return [*map(TypedRow._make, causes.items()), TypedRow("leak", leak)]
-    if isinstance(node, dict) and isinstance(cpd, Rows) and (cpd.has_else or cpd.keys != (TRUE,)):
-        return sorted(map(TypedRow._make, node.items()), key=lambda row: row.key == "else")
-    return [TypedRow("", node)]
+    keys, outcomes, _ = network.typed.cpts.get(variable, TypedCpd((), ()))
+    return (
+        list(map(TypedRow, keys, outcomes)) if keys else [TypedRow("", numbers_in(cast(Row, row))) for row in outcomes]
+    )
 
 
 def parameters_in(network: Definition, texts: Iterable[TypedOutcome]) -> set[str]:
@@ -107,9 +94,19 @@ def reread(network: Network, parameters: Mapping[str, Fraction], variables: Iter
         cpds.update(enumerate(joint.cpds))
     reader = CptReader(numbers)
     for child in filter(network.typed.cpts.__contains__, variables):
-        node = network.typed.cpts[child]
-        cpd, _ = reader.read(child, network.parents[child], node, network.variables[child].name)
+        cpd, _ = reader.read(child, network.parents[child], _draft(network, child), network.variables[child].name)
         if cpd is not None:
             cpds[child] = cpd
     problems.raise_errors()
     return cpds
+
+
+def _draft(network: Network, variable: int) -> CpdDraft:
+    """A CPD's text, as a reader would hand it to the validator."""
+    (keys, outcomes, _), cpd = network.typed.cpts[variable], network.cpds[variable]
+    if not keys:
+        given = [network.variables[parent].name for parent in network.parents[variable]]
+        return TableDraft(given, cast(Sequence[Row], outcomes), counts=True)
+    if isinstance(cpd, NoisyMax):
+        return NoisyDraft(dict(zip(keys[:-1], outcomes, strict=False)), outcomes[-1], cpd.ranking)
+    return dict(zip(keys, outcomes, strict=True)) if keys[0] else outcomes[0]
