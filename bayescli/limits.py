@@ -34,7 +34,6 @@ GAUSSIAN_STEPS = 20_000_000  # to eliminate the continuous variables of one such
 TRACKED_STATES = 4096  # joint states of the variables that `track` carries from one step to the next
 TRACKED_NUMBERS = 64  # continuous variables that it carries, each lag counting again
 SWITCHED_STEPS = 12  # in a series whose Gaussians a hidden discrete variable switches
-SMOOTHED_FORECASTS = 1_000_000  # rows that `track --smooth --ahead` adds, all of which it holds
 DRAWN_VARIABLES = 1500  # in a picture that Graphviz lays out
 DRAWN_ARCS = 2500  # likewise
 ESTIMATED_ROWS = 2**20  # in a table of estimates

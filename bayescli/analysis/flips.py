@@ -17,7 +17,7 @@ from functools import cache, partial
 from bayescli.analysis.decisions import Choice, decide
 from bayescli.analysis.parameters import Parameters, Position
 from bayescli.errors import BayesError, ImpossibleEvidenceError, LimitError
-from bayescli.inference.decisions import Amount, DecisionSolver, Strategy, averages
+from bayescli.inference.decisions import Amount, DecisionSolver, Strategy
 from bayescli.inference.solver import Scenario
 from bayescli.model.cpds import Cpd
 from bayescli.model.network import Network
@@ -183,10 +183,8 @@ class _Search:
         parents, cpds = list(own.network.parents), list(own.network.cpds)
         for decision in own.open:
             parents[decision], cpds[decision] = strategy.network.parents[decision], strategy.network.cpds[decision]
-        scenario, total = Scenario(own.network.replace(parents=parents, cpds=cpds), own.evidence, {}), own.nothing
-        for problem, part, scale, _ in solver.chains(scenario, (), solver.utilities):
-            whole, gains, losses = solver.engine.table(problem, (part,))
-            total = total.plus(*averages([whole], [gains], [losses], scale))
+        scenario = Scenario(own.network.replace(parents=parents, cpds=cpds), own.evidence, {})
+        (total,) = solver.expectations(scenario, solver.utilities) or [own.nothing]
         return total
 
 

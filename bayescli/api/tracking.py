@@ -84,7 +84,7 @@ class TrackingMethods(ModelBase):
         variable, options = self._index(target), read_options(reading)._replace(patience=_PATIENCE)
 
         def pieces() -> Iterator[Piece]:
-            for piece in tracker.pieces(ahead, partial(render, format)):
+            for piece in tracker.pieces(partial(render, format)):
                 stream.log_likelihood = tracker.log_likelihood
                 yield piece
 
@@ -93,7 +93,7 @@ class TrackingMethods(ModelBase):
             size *= 8  # enough rows for several workers
         with open_dataset(series, options, template.variables.names.exact, size) as dataset:
             reader = SeriesReader(dataset, template.variables, by)
-            job = Job(variable, "best" if best else "smooth" if smooth else "filter", log_likelihood)
+            job = Job(variable, "best" if best else "smooth" if smooth else "filter", ahead, log_likelihood)
             tracker = Tracker(template, reader, job, self._resources)
             self._listener.note(reader.encoder.note(reader.by))
             stream = TrackStream([*dataset.layout.columns, *tracker.results], pieces())

@@ -252,14 +252,7 @@ class Strategy:
             parents[variable], cpds[variable] = (), Table([(self._one,) * sizes[variable]])
         findings = tuple(self._findings[node] for node in sorted(observations) if node in self._findings)
         scenario = Scenario(self._base.replace(parents=parents, cpds=cpds), Evidence(findings), {})
-
-        sums: list[Amount] = []
-        axes = tuple(variable for variable in keep if sizes[variable] > 1)
-        for problem, part, scale, _ in self._solver.chains(scenario, keep, terms, axes):
-            table = self._solver.engine.table(problem, (*axes, part))
-            found = averages(table[0::3], table[1::3], table[2::3], scale)
-            sums = list(map(Amount.plus, sums, found) if sums else found)
-        return given, sums or [self.nothing] * count
+        return given, self._solver.expectations(scenario, terms, keep) or [self.nothing] * count
 
 
 def _best(options: Sequence[Amount]) -> int:
@@ -346,6 +339,16 @@ class DecisionSolver(Solver):
         else:
             for half in (terms[: len(terms) // 2], terms[len(terms) // 2 :]):
                 yield from self.chains(scenario, wanted, half, keep)
+
+    def expectations(self, scenario: Scenario, terms: Sequence[Utility], given: Sequence[int] = ()) -> list[Amount]:
+        """The terms' expected sum for each assignment to some variables; or nothing, if there are no terms."""
+        sums: list[Amount] = []
+        axes = tuple(variable for variable in given if self.network.variables.sizes[variable] > 1)
+        for problem, part, scale, _ in self.chains(scenario, given, terms, axes):
+            table = self.engine.table(problem, (*axes, part))
+            found = averages(table[0::3], table[1::3], table[2::3], scale)
+            sums = list(map(Amount.plus, sums, found) if sums else found)
+        return sums
 
     def strategy(self, evidence: Evidence) -> Strategy:
         """The best policies. A run of questions under the same evidence solves the diagram once."""

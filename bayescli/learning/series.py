@@ -15,7 +15,7 @@ from bayescli.errors import ImpossibleEvidenceError, InputError, counted
 from bayescli.formats.yaml_writer import retyped
 from bayescli.inference.densities import blanks_in
 from bayescli.inference.tracking.chain import Chain
-from bayescli.inference.tracking.passes import Job, Part, both_ways, follow, shares, split
+from bayescli.inference.tracking.passes import Job, Part, both_ways, follow, no_beliefs, shares, split
 from bayescli.inference.tracking.reading import SeriesReader
 from bayescli.inference.tracking.series import Series, joined, ordering
 from bayescli.inference.tracking.switching import hindrance
@@ -41,12 +41,12 @@ class BaumWelch:
     def __call__(self, network: Network) -> Iterator[Share]:
         self.window = self.window._replace(network=network)
         pieces, resources, memory = shares(self.rows, self.resources)
-        return run_tasks(partial(_expect, split(self.window, self.rows, ()), self.free, memory), pieces, resources)
+        return run_tasks(partial(_expect, split(self.window, self.rows), self.free, memory), pieces, resources)
 
     def first_impossible(self) -> int:
         """The row that the last network ruled out."""
-        parts = split(self.window, self.rows, ())
-        beliefs = [np.zeros((part.size, self.rows.ids[-1] + 1)) for part in parts]
+        parts = split(self.window, self.rows)
+        beliefs = [no_beliefs(part, self.rows) for part in parts]
         _, logs = follow(parts, self.rows, beliefs, Job(parts[0].variables[0]), self.resources)
         return self.rows.earliest(~(logs > -np.inf))
 
@@ -56,7 +56,7 @@ def _expect(parts: Sequence[Part], free: Estimators, memory: int, rows: Series) 
     """A worker's task: the log-likelihood of some series, and their expected statistics."""
     log_likelihood, terms = 0.0, []
     for part in parts:
-        for _, block, known in both_ways(part, rows, part.forward, part.backward, memory):
+        for _, block, known in both_ways(part, rows, part.forward, part.backward, no_beliefs(part, rows), memory):
             log_likelihood += float(block.in_order(known.log_likelihoods).sum())
             if not log_likelihood > -inf:
                 return -inf, []
@@ -89,56 +89,56 @@ def fit_series(
     is_given = isinstance(given.transition, Network)
     wanted = fitting.wanted_variables(given.initial, options.over)
     template = given.replace(transition=fitting.with_forms(given.transition), initial=fitting.with_forms(given.initial))
-    window = Window.of(template)
     if reading.weight is not None:
         raise InputError("usage", "a row of a series is one step, so it has no weight", "leave out --weight")
     with open_dataset(source, reading, given.variables.names.exact) as dataset:
         reader = SeriesReader(dataset, given.variables, by)
         say(reader.encoder.note(reader.by))
-        rows = joined([rows for _, rows in reader.chunks(resources.progress)])
-    rows = rows._replace(columns={key: column for key, column in rows.columns.items() if not blanks_in(column).all()})
-    if not rows.columns:
-        raise InputError("cases", f"{dataset.layout.name} has no step to fit to", "put a row for each below the header")
-    rows = rows.pick(ordering(rows.ids)).with_past(template)
-    if (changed := rows.contradictions(template.static)).any():
-        raise reader.impossible(rows, rows.earliest(changed))
-
-    network, relevant = window.network, window.template.ancestors({variable for variable, _ in rows.columns})
-    fitting.account_for_barren(network, [variable for variable in wanted if variable not in relevant], is_given, say)
-    wanted = [variable for variable in wanted if variable in relevant]
-    families = [family for variable in wanted for family in window.cpds_of(variable)]
-    estimators = {family: fitting.estimator_for(network, family, options.prior, is_given) for family in families}
+        rows = _all_rows(reader, template, resources)
+    window, relevant = Window.of(template), template.ancestors({variable for variable, _ in rows.columns})
+    fitting.account_for_barren(window.network, [v for v in wanted if v not in relevant], is_given, say)
+    families = [family for variable in wanted if variable in relevant for family in window.cpds_of(variable)]
+    estimators = [fitting.estimator_for(window.network, family, options.prior, is_given) for family in families]
     if options.experience is not None:
-        fitting.give_experience(list(estimators.values()), options.experience)
-    cases = Cases(window.values(rows.columns), np.ones(len(rows.ids)))
-    statistics, by_counting, by_em = {}, [], {}
-    for family, estimator in estimators.items():
+        fitting.give_experience(estimators, options.experience)
+
+    cases, statistics, settled, free = Cases(window.values(rows.columns), np.ones(len(rows.ids))), {}, [], {}
+    for family, estimator in zip(families, estimators, strict=True):
         own = cases.pick(window.applies(family, rows.steps))
         statistics[family] = estimator.complete_statistics(own)
         if _is_settled(window, family, own):
-            by_counting.append((estimator, statistics[family]))
+            settled.append((estimator, statistics[family]))
         elif is_given and not estimator.size and len(own.weights) < _FEWEST_DRAWS:
             say(f"`{estimator.name}`: kept as in the network, since so few series cannot show its spread")
         else:
-            by_em[family] = estimator
-    estimation = fitting.Estimation(network)
-    estimation.by_counting(by_counting)
-
-    if by_em:
-        if cause := hindrance(split(window, rows, ()), rows):
+            free[family] = estimator
+    estimation = fitting.Estimation(window.network)
+    estimation.by_counting(settled)
+    if free:
+        if cause := hindrance(split(window, rows), rows):
             raise cause.refusal(reader.layout, "fitting")
         latent = [variable for variable in relevant if variable not in cases.columns]
-        baum_welch, count = BaumWelch(window, rows, by_em, resources), len(rows.ids)
-        e_step = EStep(baum_welch, by_em, statistics, cases.columns, count, count)
+        baum_welch, count = BaumWelch(window, rows, free, resources), len(rows.ids)
+        e_step = EStep(baum_welch, free, statistics, cases.columns, count, count)
         try:
             estimation.by_em(e_step, latent, counted(count, "step"), options, say)
         except ImpossibleEvidenceError:
             raise reader.impossible(rows, baum_welch.first_impossible()) from None
-
     estimation.report(say, with_methods=False)
     fitted = _with_rows(window, estimation.network, estimation.new_rows())
     fitting.report_losses(given, fitted, say)
     return fitting.Fitted(fitted, 0, ())
+
+
+def _all_rows(reader: SeriesReader, template: Dynamic, resources: Resources) -> Series:
+    """Every row in order, with lagged columns, and without the columns that are wholly blank."""
+    rows = joined([rows for _, rows in reader.chunks(resources.progress)])
+    if not (columns := {key: column for key, column in rows.columns.items() if not blanks_in(column).all()}):
+        raise InputError("cases", f"{reader.layout.name} has no step to fit to", "put a row for each below the header")
+    rows = rows._replace(columns=columns).pick(ordering(rows.ids)).with_past(template)
+    if (changed := rows.contradictions(template.static)).any():
+        raise reader.impossible(rows, rows.earliest(changed))
+    return rows
 
 
 def _is_settled(window: Window, family: int, cases: Cases) -> bool:
@@ -146,13 +146,11 @@ def _is_settled(window: Window, family: int, cases: Cases) -> bool:
     variable, parents = window.sources[family].variable, window.network.parents
     if any(member not in cases.columns for member in (family, *parents[family])):
         return False
-    is_leaf = variable not in window.template.static and all(
-        window.sources[p].variable != variable for own in parents for p in own
-    )
+    has_children = any(window.sources[parent].variable == variable for own in parents for parent in own)
     is_seen = ~blanks_in(cases.columns[family])
-    return bool(is_leaf or is_seen.all()) and not any(
-        blanks_in(cases.columns[p])[is_seen].any() for p in parents[family]
-    )
+    if (has_children or variable in window.template.static) and not is_seen.all():
+        return False
+    return not any(blanks_in(cases.columns[parent])[is_seen].any() for parent in parents[family])
 
 
 def _with_rows(window: Window, network: Network, changes: Mapping[int, Any]) -> Dynamic:
@@ -165,7 +163,5 @@ def _with_rows(window: Window, network: Network, changes: Mapping[int, Any]) -> 
         own = {variable: changes[family] for variable, family in enumerate(families) if family in changes}
         fitted = retyped(part.as_network().replace(cpds=[network.cpds[family] for family in families]), own)
         parts[name] = in_fractions(fitted.replace(exact=False)) if template.exact else fitted
-    used = {
-        name: value for name, value in template.parameters.items() if any(name in p.parameters for p in parts.values())
-    }
-    return template.replace(parameters=used, **parts)
+    used = {name for part in parts.values() for name in part.parameters}
+    return template.replace(parameters={n: value for n, value in template.parameters.items() if n in used}, **parts)

@@ -193,6 +193,13 @@ def test_hybrids_agree_with_the_unrolled_network(kind, target, smooth):
         assert found[step] == close(marginals(unrolled(model, 5), [f"{target}[{step}]"], evidence)[0])
 
 
+@pytest.mark.parametrize("smooth", [False, True])
+def test_regimes_that_were_all_observed_can_be_forecast(smooth):
+    model = HYBRIDS["switching autoregression"][0]()
+    found, _ = tracked(model, {"S": [True] * 20, "Y": [1.0] * 20}, "Y", smooth=smooth, ahead=1)
+    assert found[-1, 0] == close(0.8 * 0.5 + 0.2 * 0)
+
+
 def test_a_long_series_with_a_hidden_switch_is_refused():
     with pytest.raises(LimitError, match="`Y` is not observed, and is a Gaussian that `S` switches"):
         HYBRIDS["a hidden switch"][0]().track({"Z": READINGS * 3}, "Y")
@@ -381,9 +388,18 @@ def test_the_row_that_lacks_a_switch_is_the_one_named(tmp_path):
         HYBRIDS["an observed switch"][0]().track(path, "Y")
 
 
-def test_forecasts_that_smoothing_would_have_to_hold_are_limited():
-    with pytest.raises(LimitError, match="rows of forecasts are more than the limit"):
-        coin().track({"Head": [True]}, "Coin", smooth=True, ahead=10**11)
+def test_forecasts_after_smoothing_are_not_held():
+    with coin().track_stream({"Head": [True]}, "Coin", smooth=True, ahead=10**11) as stream:
+        next(stream.pieces)
+        assert next(stream.pieces)["P(Coin=k0)"][-1].as_py() == close(0.99)
+
+
+@pytest.mark.parametrize("kind", HYBRIDS)
+def test_smoothing_does_not_change_a_forecast(kind):
+    model, series = HYBRIDS[kind][0](), HYBRIDS[kind][1]
+    assert tracked(model, series, "Y", smooth=True, ahead=2)[0][-2:] == close(
+        tracked(model, series, "Y", ahead=2)[0][-2:]
+    )
 
 
 @pytest.mark.parametrize(("before", "after"), [(1, 0), (300, 0), (63, 300), (300, 300)])

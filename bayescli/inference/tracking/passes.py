@@ -6,7 +6,7 @@ that only observed ones switch, and a hidden Markov chain for all the rest.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise
 from math import ceil
@@ -39,14 +39,21 @@ class Job(NamedTuple):
 
     target: int
     mode: Literal["filter", "smooth", "best"] = "filter"
+    ahead: int = 0  # rows of forecasts after each series
     is_scored: bool = True
 
 
-def split(window: Window, rows: Series, asked: Collection[int], kept: Collection[int] = ()) -> list[Part]:
-    """The parts that bear on the columns of `rows` and on the variables `asked`. The chain comes first."""
+def split(window: Window, rows: Series, job: Job | None = None) -> list[Part]:
+    """The parts that bear on the columns of `rows`, and on a job's target. The chain comes first."""
     sizes, observed = window.template.variables.sizes, {variable for variable, _ in rows.columns}
+    asked = [job.target] if job else []
+    kept = [variable for variable in asked if sizes[variable]] if job and job.mode == "best" else []
+    if kept:  # the best path is over every discrete variable
+        asked = [variable for variable, size in enumerate(sizes) if size]
     relevant = window.template.ancestors({*observed, *asked})
     complete = {v for v in observed if sizes[v] and not blanks_in(rows.columns[Lagged(v, 0)]).any()}
+    if job and job.ahead:  # a forecast is a blank row
+        complete.clear()
     nonlinear = {window.sources[p].variable for v in relevant for p in nonlinear_parents(window.network, v)}
     continuous, linear = [v for v in relevant if not sizes[v]], []
     ties = [[v, *(parent for parent, _ in window.parents(v) if not sizes[parent])] for v in continuous]
@@ -71,6 +78,11 @@ def shares(rows: Series, resources: Resources) -> tuple[list[Series], Resources,
     return pieces, resources, resources.memory_per_core()
 
 
+def no_beliefs(part: Part, rows: Series) -> Floats:
+    """Room for the beliefs of series that start in these rows."""
+    return np.zeros((part.size, rows.ids[-1] - rows.ids[0] + 1))
+
+
 def one_way(
     part: Part, rows: Series, forward: Callable[[Block, Floats], tuple[Pass, Floats]], beliefs: Floats
 ) -> Iterator[tuple[slice, Block, Pass, Floats]]:
@@ -88,6 +100,7 @@ def both_ways(
     rows: Series,
     forward: Callable[[Block, Floats], tuple[Pass, Floats]],
     backward: Callable[[Block, Pass, Array | None], tuple[Pass, Array]],
+    beliefs: Floats,
     memory: int,
 ) -> Iterator[tuple[slice, Block, Pass]]:
     """A forward and a backward pass over whole series, which gives each block from the last to the first.
@@ -95,7 +108,7 @@ def both_ways(
     The forward results that `memory` has no room for are worked out again on the way back.
     """
     room, later = memory // (40 * BLOCK_ENTRIES), None
-    passed = enumerate(one_way(part, rows, forward, np.zeros((part.size, rows.ids[-1] - rows.ids[0] + 1))))
+    passed = enumerate(one_way(part, rows, forward, beliefs))
     kept = [(some, block, known if count < room else None, before) for count, (some, block, known, before) in passed]
     while kept:
         some, block, known, before = kept.pop()
@@ -109,7 +122,7 @@ def follow(
 ) -> tuple[Array, Floats]:
     """For rows that are in order, the target's posterior or its state on the best path; and their log-likelihoods.
 
-    A filter goes on from each part's `beliefs`, by [entry, series], and updates them.
+    Each part's `beliefs`, by [entry, series], are updated to the last rows. Only a filter can go on from them.
     """
     pieces, resources, memory = shares(rows, resources)
     views = [[each[:, piece.ids[0] : piece.ids[-1] + 1] for each in beliefs] for piece in pieces]
@@ -132,13 +145,13 @@ def _follow(
     for part, own in zip(parts, beliefs, strict=True):
         if is_path and isinstance(part, Chain):
             states = np.append(part.states[Lagged(job.target, 0)], -1)
-            for some, block, path in both_ways(part, rows, part.best_scores, part.best_path, memory):
+            for some, block, path in both_ways(part, rows, part.best_scores, part.best_path, own, memory):
                 values[0, some] = states.take(block.in_order(path))
             if not job.is_scored and values.min() >= 0:
                 continue
         is_asked = job.target in part.variables and not is_path
         if is_asked and job.mode != "filter":
-            passes = both_ways(part, rows, part.forward, part.backward, memory)
+            passes = both_ways(part, rows, part.forward, part.backward, own, memory)
         else:
             passes = (each[:3] for each in one_way(part, rows, part.forward, own))
         for some, block, known in passes:

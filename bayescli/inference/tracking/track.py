@@ -12,7 +12,7 @@ from bayescli.data.columns import Column, Results, States
 from bayescli.data.records import Records, blank_records
 from bayescli.data.writing import CaseTable, Piece
 from bayescli.engine.pool import Resources, run_tasks
-from bayescli.errors import BayesError, InputError, LimitError
+from bayescli.errors import BayesError, InputError
 from bayescli.inference.gaussian.elimination import beyond_doubles
 from bayescli.inference.predict import underflows
 from bayescli.inference.predictions import result_names
@@ -42,31 +42,28 @@ class Tracker:
         self._recent: list[Series] = []
         self._hindrance: Hindrance | None = None
 
-    def pieces(self, ahead: int, render: Callable[[CaseTable], Piece]) -> Iterator[Piece]:
-        """The rows in pieces, and then so many more for each series. A filter gives each as soon as it is read."""
-        chunks = chain(self.reader.chunks(self.resources.progress), self._forecasts(ahead))
-        if self.job.mode == "filter":
-            for records, rows in chunks:
-                values, error = self._answers(rows)
-                if values.shape[1] or not error:
-                    yield render(self._table(values, records))
-                if error:
-                    raise error
-        else:
+    def pieces(self, render: Callable[[CaseTable], Piece]) -> Iterator[Piece]:
+        """The rows in pieces, and then the forecasts. A filter gives each as soon as it is read."""
+        chunks = self.reader.chunks(self.resources.progress)
+        if self.job.mode != "filter":
             all_records, parts = zip(*chunks, strict=True)
             values, error = self._answers(joined(parts))
             if error:
                 raise error
             each = np.split(values, np.cumsum([len(rows.ids) for rows in parts[:-1]], dtype=int), axis=1)
             yield from run_tasks(render, map(self._table, each, all_records), self.resources._replace(cluster=None))
+            self.job = self.job._replace(mode="filter")  # past the last row, to smooth is to filter
+        for records, rows in chain(chunks, self._forecasts(self.job.ahead)):
+            values, error = self._answers(rows)
+            if values.shape[1] or not error:
+                yield render(self._table(values, records))
+            if error:
+                raise error
 
     def _forecasts(self, ahead: int) -> Iterator[tuple[Records, Series]]:
         """Blank rows that carry each series on."""
         reader, sizes = self.reader, self.template.variables.sizes
         names, total = list(reader.ids), ahead * len(reader.ids)
-        if self.job.mode != "filter" and total > limits.SMOOTHED_FORECASTS:
-            message = f"{total:,} rows of forecasts are more than the limit of {limits.SMOOTHED_FORECASTS:,}"
-            raise LimitError("steps", message, "leave out --smooth, which does not change a forecast")
         for start in range(0, total, _FORECAST_ROWS):
             ids, offsets = np.divmod(np.arange(start, min(start + _FORECAST_ROWS, total)), ahead)
             records = blank_records(reader.layout, len(ids), reader.by, [names[each] for each in ids.tolist()])
@@ -92,13 +89,9 @@ class Tracker:
         return unsorted(values, order)[:, :count], self.reader.impossible(rows, row)
 
     def _split(self, rows: Series) -> list[Part]:
-        """The parts that bear on the target. The best path is over every discrete variable."""
-        window, (target, mode, _) = Window.of(self.template), self.job
-        if mode == "best" and self.variable.states:
-            return split(window, rows, np.flatnonzero(self.template.variables.sizes).tolist(), [target])
-        parts = split(window, rows, [target])
-        # The mode of a normal is its mean, but that of a mixture is not.
-        if mode == "best" and not (isinstance(parts[-1], Kalman) and target in parts[-1].variables):
+        parts, target = split(Window.of(self.template), rows, self.job), self.job.target
+        is_normal = isinstance(parts[-1], Kalman) and target in parts[-1].variables
+        if self.job.mode == "best" and self.variable.continuous and not is_normal:  # a mixture's mode is not its mean
             message = f"`{self.variable.name}` is continuous and not part of a Kalman filter, so it has no best path"
             raise InputError("usage", message, "ask for the path of a discrete variable, or use --smooth")
         return parts
