@@ -3,25 +3,21 @@
 An entry's derivative by a parameter is a finite difference, in exact fractions, of its expression as it was typed.
 """
 
-import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
-from bayescli import graph
 from bayescli.analysis.covariation import MAGNITUDE, NOISE, PARTIAL
 from bayescli.analysis.entries import values_in
 from bayescli.arrays import Array
 from bayescli.errors import BayesError, InputError
 from bayescli.language.parser import parse_expression
-from bayescli.language.words import LETTER
 from bayescli.model.binding import Scope
 from bayescli.model.cpds import Cpd
-from bayescli.model.network import Network, TypedOutcome
-from bayescli.model.variables import Names
+from bayescli.model.network import Network
 from bayescli.numeric import widen
-from bayescli.validation.typed import reread, typed_rows
+from bayescli.validation.typed import parameter_finder, reread, typed_rows
 
 # Fractions lose nothing to rounding, so the step can lie far below the digits that are printed.
 _STEP = Fraction(1, 10**17)
@@ -43,26 +39,22 @@ class Parameters:
     """Reads some variables' CPDs again with one parameter changed, and only those that it reaches."""
 
     def __init__(self, network: Network, variables: Collection[int]) -> None:
-        self._network, self._variables = network, variables
-        self._names = list(network.parameters)
-        self._lookup = Names(self._names)
-        inputs = [self._named_in([network.typed.parameters[name]]) for name in self._names]
-        self._order, self._dependants = graph.topological_sort(inputs)[0], graph.reverse(inputs)
-        self._users: list[list[int]] = [[] for _ in self._names]
+        self._network, self._variables, find = network, variables, parameter_finder(network)
+        self._users: dict[str, list[int]] = {name: [] for name in network.parameters}
         for variable in variables:
-            texts = [network.typed.joint, *(row.outcome for row in typed_rows(network, variable))]
-            for parameter in self._named_in(texts):
-                self._users[parameter].append(variable)
+            for name in find([network.typed.joint, *(row.outcome for row in typed_rows(network, variable))]):
+                self._users[name].append(variable)
+        # One that is defined by another rests on more parameters than that does, so this order is topological.
+        inputs = {name: find([text]) for name, text in network.typed.parameters.items()}
+        self._inputs = sorted(inputs.items(), key=lambda item: len(item[1]))
 
     def cpds_at(self, name: str, value: Fraction) -> dict[int, Cpd]:
         """The CPDs that a parameter reaches, in fractions, when it has this value and those defined by it follow."""
-        network, values = self._network, {**self._network.parameters, name: value}
-        moved = graph.ancestors(self._dependants, [self._names.index(name)])
-        _, *followers = (self._names[parameter] for parameter in self._order if parameter in moved)
-        for follower in followers:
-            expression = parse_expression(network.typed.parameters[follower])
-            values[follower] = Scope(network.variables, values).number(expression)
-        users = {variable for parameter in moved for variable in self._users[parameter]}
+        network, values, users = self._network, {**self._network.parameters, name: value}, self._users[name]
+        for follower, inputs in self._inputs:
+            if name in inputs:
+                expression = parse_expression(network.typed.parameters[follower])
+                values[follower] = Scope(network.variables, values).number(expression)
         return reread(network, values, users) if users else {}
 
     def rates(self, name: str) -> Rates:
@@ -94,11 +86,3 @@ class Parameters:
         cpds = self.cpds_at(name, value)
         network = self._network.replace(cpds=cpds)  # which is asked about no others
         return {(v, i): p for v in cpds if v in self._variables for i, p in enumerate(values_in(network, v))}
-
-    def _named_in(self, outcomes: Iterable[TypedOutcome]) -> list[int]:
-        words = []
-        for outcome in outcomes:
-            parts = outcome.values() if isinstance(outcome, Mapping) else outcome
-            text = outcome if isinstance(outcome, str) else " ".join(parts)
-            words += re.findall(f"{LETTER}+", text) + re.findall(r"\w+", text)  # the second finds p in `2×p`
-        return [parameter for parameter in set(map(self._lookup.find, words)) if parameter is not None]

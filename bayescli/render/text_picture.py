@@ -29,8 +29,8 @@ def text_picture(picture: Picture, screen: Screen) -> str:
     if picture.given:
         caption += wrap(f"given {picture.given}", screen.width)
     legend = ["▽ by way of variables that are not shown"] if any(arc.kind == "indirect" for arc in arcs) else []
-    terse, as_one = [node._replace(description="") for node in nodes], [range(len(nodes))]
-    layouts = [columns, as_one] if (columns := picture.columns()) else [as_one]
+    terse, as_one = [node._replace(description="") for node in nodes], [list(range(len(nodes)))]
+    layouts = filter(None, (picture.columns(), as_one))
     tries = (_drawing(own, arcs, steps, screen) for steps in layouts for own in (nodes, terse))
     if drawing := next(filter(None, tries), None):
         parts = [caption, drawing, legend]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import chain
 from typing import cast
 
 from bayescli import graph
@@ -31,18 +32,25 @@ def typed_rows(network: Network, variable: int) -> list[TypedRow]:
 
 def parameters_in(network: Definition, texts: Iterable[TypedOutcome]) -> set[str]:
     """The parameters that some keys, outcomes or questions name, and those that these are defined by."""
+    return parameter_finder(network, network.variables.names.exact)(texts)
+
+
+def parameter_finder(network: Definition, ignored: Container[str] = ()) -> Callable[[Iterable[TypedOutcome]], set[str]]:
+    """`parameters_in` for many calls. Some words that differ from a parameter only in case can be `ignored`."""
     names = list(network.parameters)
-    lookup, variables = Names(names), network.variables.names.exact
+    lookup = Names(names)
 
     def named(text: TypedOutcome) -> list[int]:
         if not isinstance(text, str):
             text = " ".join(text.values() if isinstance(text, Mapping) else text)
-        words = re.findall(rf"({LETTER}+)(\s*\()?", text)
-        found = (lookup.find(word) for word, is_function in words if not is_function and word not in variables)
-        return [index for index in found if index is not None]
+        # A sign such as × may be part of a word, or may part two.
+        found = re.findall(rf"({LETTER}+)(\s*\()?", f"{text}, {re.sub('[×−·≤≥≠]', ',', text)}")
+        # Before a bracket, `p` multiplies, and `P` is a function.
+        words = [word for word, call in found if not call or word in network.parameters]
+        return [index for word in words if word not in ignored and (index := lookup.find(word)) is not None]
 
     inputs = [named(network.typed.parameters.get(name, "")) for name in names]
-    return {names[index] for index in graph.ancestors(inputs, [index for text in texts for index in named(text)])}
+    return lambda texts: {names[index] for index in graph.ancestors(inputs, chain.from_iterable(map(named, texts)))}
 
 
 def require_effect(network: Definition, settings: Iterable[str], questions: Sequence[str] = ()) -> None:

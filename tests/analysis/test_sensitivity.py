@@ -347,3 +347,15 @@ def test_people_are_shown_each_assumption_once(model):
     result = model(text).sensitivity("P(A, B, C=firm)")
     assert result.aliases == {"wear": "P(B)"}
     assert sorted(entry.name for entry in result.assumptions(10)) == ["P(A)", "P(C=firm)", "wear"]
+
+
+@pytest.mark.parametrize("text", ["2×p", "1−p", "2·p", "p(1 - q)", "p (1 - q)", "half"])
+def test_a_parameter_is_found_however_it_is_multiplied(bayes, text):
+    network = f"""
+        parameters: {{p: 0.2, q: 0.5, half: 0.5×p}}
+        variables: {{A: , B: , X: {{type: continuous}}}}
+        cpts: {{A: p, B: "{text}", X: {{mean: "{text}", sd: 1}}}}
+    """
+    slope = {"2×p": 2, "1−p": -1, "2·p": 2}.get(text, 0.5)
+    assert table(bayes("sensitivity", "-", "P(B)", stdin=network))["p"][1] == pytest.approx(slope)
+    assert "p" not in table(bayes("sensitivity", "-", "P(A, X > 0)", stdin=network))
