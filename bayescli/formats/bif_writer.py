@@ -3,8 +3,8 @@
 import re
 from itertools import product
 
-from bayescli.formats.spelling import decimal, one_line, row_texts
-from bayescli.formats.writing import capitalised, identifier, note_rewording, renamed, table_of, unreadable_names
+from bayescli.formats.spelling import decimal
+from bayescli.formats.writing import capitalised, identifier, note_rewording, one_line, renamed, table_rows
 from bayescli.model.network import Network
 from bayescli.model.variables import Variable
 
@@ -13,15 +13,12 @@ _KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete
 
 def write(network: Network, notes: list[str]) -> str:
     """The dialect that most programs read: bare names, commas, and a labelled row for each parent configuration."""
-    network = renamed(network, notes, _legal_name, _legal_name)
+    network = renamed(network, notes, "bif", _legal_name, _legal_name)
     note_rewording(network, notes, _legal_text, _legal_heading)
-    notes += unreadable_names(network, "bif")
     title = _legal_name(_legal_heading(identifier(network.name or "unknown")))
     lines = [f"network {title} {{", *_format_description(_legal_heading(network.description)), "}"]
-    for variable in network.variables:
-        lines += _format_variable(variable)
-    for child in range(len(network.variables)):
-        lines += _format_probability(network, child)
+    lines += [line for variable in network.variables for line in _format_variable(variable)]
+    lines += [line for child in range(len(network.variables)) for line in _format_probability(network, child)]
     return "\n".join(lines) + "\n"
 
 
@@ -54,7 +51,7 @@ def _format_variable(variable: Variable) -> list[str]:
 
 def _format_probability(network: Network, child: int) -> list[str]:
     name, parents = network.variables[child].name, [network.variables[parent] for parent in network.parents[child]]
-    rows = row_texts(table_of(network, child), ", ")
+    rows = table_rows(network, child, ", ")
     if not parents:
         return [f"probability ( {name} ) {{", f"  table {rows[0]};", "}"]
     labels = map(", ".join, product(*[parent.states for parent in parents]))

@@ -12,18 +12,7 @@ from typing import TypeVar
 from bayescli import limits
 from bayescli.errors import InputError, LimitError, Source, listing
 from bayescli.model.variables import CONTINUOUS, UNVALUED, Binned, Discrete, Domain, Variable, Variables
-from bayescli.validation.draft import (
-    CpdDraft,
-    Draft,
-    Row,
-    TableDraft,
-    numbers_in,
-    placed,
-    problem,
-    role_named,
-    row_key,
-    span,
-)
+from bayescli.validation.draft import CpdDraft, Draft, Row, TableDraft, numbers_in, problem, role_named, row_key, span
 
 T = TypeVar("T")
 
@@ -93,13 +82,6 @@ class Family:
         # A variable with no family has unknown parents, so it cannot be told which questions need its table.
         draft.needs_all_tables = len(draft.children) < len(draft.variables)
         draft.arcs += zip(parents, repeat(name))
-
-    def add_past(self, variable: Variable, lag: str) -> None:
-        """Adds, as the last parent, a variable of a dynamic network as it was some steps before."""
-        name = placed(f"{variable.name}[t-{lag}]", *span(self.name))
-        self.given, self.parents = [*self.given, name], [*self.parents, variable.replace(name=name)]
-        self.sizes.append(len(variable.states))
-        self.draft.arcs.append((name, self.name))
 
     def row_count(self) -> int:
         """How many rows the table has, if that is within the limit."""

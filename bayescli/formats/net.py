@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from bayescli.errors import Source
 from bayescli.formats.braces import Block, bracketed_runs, items, text_in, title, whole_file, words
 from bayescli.formats.families import Family, ForeignDraft, filled_states, interval_states, unsupported
-from bayescli.formats.spelling import decimal, linear, one_line, row_texts
-from bayescli.formats.writing import (
-    capitalised,
-    identifier,
-    normals_of,
-    note_rewording,
-    renamed,
-    table_of,
-    unreadable_names,
-)
+from bayescli.formats.spelling import decimal, linear
+from bayescli.formats.writing import capitalised, identifier, normals_of, note_rewording, one_line, renamed, table_rows
 from bayescli.model.network import Network
 from bayescli.model.variables import Variable
 from bayescli.validation.draft import CpdDraft, Draft, Row, TableDraft, Text, excerpt, placed, problem
@@ -108,29 +100,13 @@ def _normals(family: Family, data: Text | None) -> CpdDraft:
 
 
 def write(network: Network, notes: list[str]) -> str:
-    network = renamed(network, notes, _legal_name, _legal_text)
+    network = renamed(network, notes, "net", _legal_name, _legal_text)
     note_rewording(network, notes, _legal_description, _legal_description)
-    notes += unreadable_names(network, "net")
     lines = ["net", "{", *_format_field("name", network.name), *_format_field("HR_Desc", network.description), "}"]
     for variable in network.variables:
         lines += _format_node(variable)
-    names = [variable.name for variable in network.variables]
-    for child, variable in enumerate(network.variables):
-        parents = list(network.parents[child])
-        if variable.continuous:
-            discrete, normals = normals_of(network, child)
-            parents = discrete + [parent for parent in parents if parent not in discrete]
-            rows = [f"normal ( {linear(normal.mean, names)}, {decimal(normal.variance)} )" for normal in normals]
-        elif variable.role == "utility" and parents:
-            rows = row_texts(table_of(network, child), " ")
-        elif variable.role != "decision":
-            rows = [f"( {row} )" for row in row_texts(table_of(network, child), " ")]
-        given = " | " + " ".join([names[parent] for parent in parents]) if parents else ""
-        lines += ["", f"potential ( {variable.name}{given} )", "{"]
-        if variable.role != "decision":
-            data = _format_data(rows, [size for parent in parents if (size := network.variables.sizes[parent])])
-            lines.append(f"  data = {data};")
-        lines.append("}")
+    for child in range(len(network.variables)):
+        lines += _format_potential(network, child)
     return "\n".join(lines) + "\n"
 
 
@@ -163,6 +139,29 @@ def _format_node(variable: Variable) -> list[str]:
     if variable.states and variable.role != "utility":
         lines.append('  states = ("' + '" "'.join(variable.states) + '");')
     return [*lines, "}"]
+
+
+def _format_potential(network: Network, child: int) -> list[str]:
+    """The discrete parents come first, as Hugin needs."""
+    variable, sizes = network.variables[child], network.variables.sizes
+    parents = sorted(network.parents[child], key=lambda parent: not sizes[parent])
+    names = {parent: network.variables[parent].name for parent in parents}
+    head = f"potential ( {variable.name}{' | ' if parents else ''}{' '.join(names.values())} )"
+    if variable.role == "decision":
+        return ["", head, "{", "}"]
+    if variable.continuous:
+        normals = normals_of(network, child)
+        rows = [f"normal ( {linear(normal.mean, names)}, {decimal(normal.variance)} )" for normal in normals]
+    else:
+        is_bare = variable.role == "utility" and parents
+        rows = [row if is_bare else f"( {row} )" for row in table_rows(network, child)]
+    return [
+        "",
+        head,
+        "{",
+        f"  data = {_format_data(rows, [sizes[parent] for parent in parents if sizes[parent]])};",
+        "}",
+    ]
 
 
 def _format_data(rows: list[str], sizes: Sequence[int]) -> str:

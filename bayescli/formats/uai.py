@@ -8,8 +8,7 @@ from math import prod
 from bayescli import graph, limits
 from bayescli.errors import InputError, LimitError, Source
 from bayescli.formats.families import Family, ForeignDraft, state_numbers, sums_to_one, unsupported
-from bayescli.formats.spelling import row_texts
-from bayescli.formats.writing import reversed_parents, table_of
+from bayescli.formats.writing import reversed_parents, table_rows
 from bayescli.model.network import Network
 from bayescli.validation.draft import Draft, located, problem, span
 
@@ -140,6 +139,6 @@ def write(network: Network, notes: list[str]) -> str:
     lines = ["BAYES", str(len(sizes)), " ".join(map(str, sizes)), str(len(sizes))]
     lines += [" ".join(map(str, (len(parents) + 1, *parents, child))) for child, parents in enumerate(network.parents)]
     for child, size in enumerate(sizes):
-        rows = row_texts(table_of(network, child), " ")
+        rows = table_rows(network, child)
         lines += ["", str(len(rows) * size), *rows]
     return "\n".join(lines) + "\n"

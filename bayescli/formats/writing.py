@@ -7,26 +7,39 @@ and say what other programs are known to misread.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import product
 from math import prod
 
 from bayescli import limits
-from bayescli.errors import LimitError, listing
-from bayescli.model.cpds import Cpd, Distribution, NoisyMax, Normal, Table
+from bayescli.errors import LimitError, listing, printable
+from bayescli.formats.spelling import row_texts
+from bayescli.model.cpds import Cpd, NoisyMax, Normal, Table
 from bayescli.model.events import Event, Is, Threshold, map_atoms
-from bayescli.model.logic import cases, index_of
+from bayescli.model.logic import cases
 from bayescli.model.network import Network
-from bayescli.model.variables import Variables
-from bayescli.tuples import NamedTuple
+from bayescli.model.variables import Variable, Variables
 
 Rule = Callable[[str], str]  # from any text to the nearest that a format allows
 
-Orders = Mapping[int, tuple[int, ...]]  # for some variables, their old states in the new order
+_AGRUM_WORD = r"(?!\d+[eE][-+]?\d)\d*[A-Za-z_][A-Za-z0-9_.?%-]*"
+# From trials with pyAgrum 3.3, pgmpy 1.1 and bnlearn 5.1. Each has a format, a program, a kind of text, a pattern for
+# the whole of each such text that the program reads rightly, and a format in which it reads them all.
+_READABLE = (
+    ("bif", "pyAgrum", "variables", _AGRUM_WORD, "XMLBIF"),
+    ("bif", "pyAgrum", "states", _AGRUM_WORD + r"|-?\d+", "XMLBIF"),
+    ("bif", "bnlearn", "variables", r"\w+", "NET"),
+    ("net", "pyAgrum", "variables", r"(?!experience$).*", "XMLBIF"),
+    ("net", "pyAgrum", "states", r"[ -~]*", "XMLBIF"),
+    ("net", "pgmpy", "variables", r".*(?<!node)", "XMLBIF"),
+    ("net", "pgmpy", "states", r"(?!.*[(),])[!-~]*", "XMLBIF"),
+    ("net", "bnlearn", "states", r"[^%(){}]*", "BIF"),
+    ("xmlbif", "pgmpy", "descriptions", r"[^=]*", "BIF"),
+)
 
 
-def table_of(network: Network, variable: int) -> Sequence[Distribution]:
-    """A variable's CPD as a table, unless that would blow a few lines up into a huge file."""
+def table_rows(network: Network, variable: int, separator: str = " ") -> list[str]:
+    """The text of each row of a CPD as a table, unless that would blow a few lines up into a huge file."""
     members = (variable, *network.parents[variable])
     entries = prod(network.variables.sizes[member] for member in members)
     if entries > limits.EXPANDED_ENTRIES and not isinstance(network.cpds[variable], Table):
@@ -34,24 +47,22 @@ def table_of(network: Network, variable: int) -> Sequence[Distribution]:
         message = f"as a table, `{name}` would have more than the limit of {limits.EXPANDED_ENTRIES:,} entries"
         remedy = f"keep it in YAML, or share its {len(members) - 1} parents between several smaller nodes"
         raise LimitError("table-size", message, remedy)
-    return network.table(variable)
+    return row_texts(network.table(variable), separator)
 
 
-def normals_of(network: Network, variable: int) -> tuple[list[int], list[Normal]]:
-    """A continuous variable's discrete parents, and its distribution in each of their configurations."""
+def normals_of(network: Network, variable: int) -> list[Normal]:
+    """A continuous variable's distribution in each configuration of its discrete parents."""
     sizes = network.variables.sizes
     discrete = [parent for parent in network.parents[variable] if sizes[parent]]
     if prod(sizes[parent] for parent in discrete) > limits.GAUSSIAN_CASES:
         name = network.variables[variable].name
         message = f"written out, `{name}` would have more than the limit of {limits.GAUSSIAN_CASES:,} cases"
         raise LimitError("table-size", message, "keep it in YAML, or give it fewer discrete parents")
-    outcomes = (
-        network.outcome(variable, dict(zip(discrete, states, strict=True))) for states in cases(discrete, sizes)
-    )
-    return discrete, [outcome for outcome in outcomes if isinstance(outcome, Normal)]
+    outcomes = [network.outcome(variable, dict(zip(discrete, each, strict=True))) for each in cases(discrete, sizes)]
+    return [outcome for outcome in outcomes if isinstance(outcome, Normal)]
 
 
-def renamed(network: Network, notes: list[str], name_rule: Rule, state_rule: Rule) -> Network:
+def renamed(network: Network, notes: list[str], target: str, name_rule: Rule, state_rule: Rule) -> Network:
     """The network with names that a format allows. A variable's own name lives on as its description."""
     names = _distinct([variable.name for variable in network.variables], name_rule)
     legal = {states: _distinct(states, state_rule) for states in {v.states for v in network.variables}}
@@ -65,7 +76,22 @@ def renamed(network: Network, notes: list[str], name_rule: Rule, state_rule: Rul
             notes.append(f"states of `{name}` were renamed: {listing(changes)}")
             variable = variable.replace(domain=states)
         variables.append(variable)
+    notes += _unreadable(variables, target)
     return network.replace(variables=Variables(variables))
+
+
+def _unreadable(variables: Sequence[Variable], target: str) -> Iterator[str]:
+    """A note for each program that would stumble on some names in a format. They are kept, since others read them."""
+    texts = {
+        "variables": [variable.name for variable in variables],
+        "states": [state for variable in variables for state in variable.states],
+        "descriptions": [variable.description for variable in variables],
+    }
+    for _, program, kind, readable, instead in (entry for entry in _READABLE if entry[0] == target):
+        if unread := [f"`{text}`" for text in dict.fromkeys(texts[kind]) if not re.fullmatch(readable, text)]:
+            yield f"{program} cannot read the {kind} {listing(unread, 4)} in {target.upper()}; give it {instead}"
+    if target == "bif" and len(set(map(str.lower, texts["variables"]))) < len(variables):
+        yield "pgmpy cannot read variables that differ only in letter case in BIF; give it XMLBIF"
 
 
 def note_rewording(network: Network, notes: list[str], rule: Rule, network_rule: Rule) -> None:
@@ -75,6 +101,10 @@ def note_rewording(network: Network, notes: list[str], rule: Rule, network_rule:
     if changed := [owner for owner, text, change in texts if text and change(text).split() != text.split()]:
         reason = "other programs take some of its signs or words for syntax"
         notes.append(f"the description of {listing(changed, 6)} was changed: {reason}")
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def capitalised(pattern: str, text: str) -> str:
@@ -107,49 +137,6 @@ def _distinct(names: Sequence[str], rule: Rule) -> tuple[str, ...]:
     return tuple(legal)
 
 
-class _Limitation(NamedTuple):
-    program: str
-    target: str
-    part: str
-    readable: str  # a pattern for the whole of each text that the program reads rightly
-    instead: str  # a format in which it reads them all
-
-
-_AGRUM_WORD = r"(?!\d+[eE][-+]?\d)\d*[A-Za-z_][A-Za-z0-9_.?%-]*"
-# From trials with pyAgrum 3.3, pgmpy 1.1 and bnlearn 5.1. Such a name is kept, since others read it, and reported.
-_LIMITATIONS = (
-    _Limitation("pyAgrum", "bif", "variables", _AGRUM_WORD, "XMLBIF"),
-    _Limitation("pyAgrum", "bif", "states", _AGRUM_WORD + r"|-?\d+", "XMLBIF"),
-    _Limitation("bnlearn", "bif", "variables", r"\w+", "NET"),
-    _Limitation("pyAgrum", "net", "variables", r"(?!experience$).*", "XMLBIF"),
-    _Limitation("pyAgrum", "net", "states", r"[ -~]*", "XMLBIF"),
-    _Limitation("pgmpy", "net", "variables", r".*(?<!node)", "XMLBIF"),
-    _Limitation("pgmpy", "net", "states", r"(?!.*[(),])[!-~]*", "XMLBIF"),
-    _Limitation("bnlearn", "net", "states", r"[^%(){}]*", "BIF"),
-    _Limitation("pgmpy", "xmlbif", "descriptions", r"[^=]*", "BIF"),
-)
-
-
-def unreadable_names(network: Network, target: str) -> list[str]:
-    """A note for each program that would stumble on the network's names in a format, with the format to give it."""
-    texts = {
-        "variables": dict.fromkeys(variable.name for variable in network.variables),
-        "states": dict.fromkeys(state for variable in network.variables for state in variable.states),
-        "descriptions": dict.fromkeys(variable.description for variable in network.variables),
-    }
-    notes = []
-    for program, format, part, readable, instead in _LIMITATIONS:
-        if format != target:
-            continue
-        if unread := [f"`{text}`" for text in texts[part] if not re.fullmatch(readable, text)]:
-            notes.append(
-                f"{program} cannot read the {part} {listing(unread, 4)} in {target.upper()}; give it {instead}"
-            )
-    if target == "bif" and len(set(map(str.lower, texts["variables"]))) < len(network.variables):
-        notes.append("pgmpy cannot read variables that differ only in letter case in BIF; give it XMLBIF")
-    return notes
-
-
 def reversed_parents(network: Network, target: str) -> list[str]:
     """The note for XDSL and UAI, where pyAgrum takes the first parent to change fastest."""
     if all(len(parents) < 2 for parents in network.parents):
@@ -162,42 +149,34 @@ def with_ranked_states(network: Network, notes: list[str], strongest_first: bool
 
     Without `strongest_first`, Boolean variables are left alone: our own format ranks their states by name.
     """
-    orders = {}
-    for index, cpd in enumerate(network.cpds):
-        if isinstance(cpd, NoisyMax) and (strongest_first or network.variables[index].true_state is None):
-            order = cpd.ranking[::-1] if strongest_first else cpd.ranking
-            if list(order) != sorted(order):
-                orders[index] = order
-    if not orders:
+    turned = {}
+    for index, (variable, cpd) in enumerate(zip(network.variables, network.cpds, strict=True)):
+        by_position = strongest_first or variable.true_state is None
+        if isinstance(cpd, NoisyMax) and by_position and cpd.ranking[-1 if strongest_first else 0] != 0:
+            turned[index] = variable.replace(domain=variable.states[::-1])
+    if not turned:
         return network
-    names = network.variables.listed(orders)
-    first = "strongest" if strongest_first else "weakest"
+    names, first = network.variables.listed(turned), "strongest" if strongest_first else "weakest"
     notes.append(f"the states of {names} were reversed: in this format a noisy node lists its {first} first")
-    variables = list(network.variables)
-    for index, order in orders.items():
-        variables[index] = variables[index].replace(domain=tuple(variables[index].states[old] for old in order))
-    cpds = [_reordered(network, index, orders) for index in range(len(variables))]
-    return network.replace(variables=Variables(variables), cpds=cpds)
+    variables = Variables(turned.get(index, variable) for index, variable in enumerate(network.variables))
+    return network.replace(variables=variables, cpds=[_reordered(network, v, turned) for v in range(len(variables))])
 
 
-def _reordered(network: Network, child: int, orders: Orders) -> Cpd:
-    """A CPD that means the same once some variables' states are in a new order."""
+def _reordered(network: Network, child: int, turned: Collection[int]) -> Cpd:
+    """A CPD that means the same once some variables' states are reversed."""
     cpd, parents, sizes = network.cpds[child], network.parents[child], network.variables.sizes
-    if child not in orders and orders.keys().isdisjoint(parents):
+    if not any(member in turned for member in (child, *parents)):
         return cpd
     if isinstance(cpd, Table):
-        configurations = product(*[orders.get(parent, range(sizes[parent])) for parent in parents])
-        return Table(
-            [cpd.rows[index_of(dict(zip(parents, old, strict=True)), parents, sizes)] for old in configurations]
-        )
+        olds = product(*[range(sizes[parent])[:: -1 if parent in turned else 1] for parent in parents])
+        return Table([network.outcome(child, dict(zip(parents, old, strict=True))) for old in olds])
 
     def renumbered(atom: Is | Threshold) -> Event:
-        if isinstance(atom, Is) and atom.variable in orders:
-            return Is(atom.variable, frozenset(map(orders[atom.variable].index, atom.states)))
+        if isinstance(atom, Is) and atom.variable in turned:
+            return Is(atom.variable, frozenset(sizes[atom.variable] - 1 - state for state in atom.states))
         return atom
 
     cpd = cpd.with_conditions(lambda event: map_atoms(event, renumbered))
-    if isinstance(cpd, NoisyMax) and (order := orders.get(child)):
-        rows = [tuple(row[old] for old in order) for row in cpd.rows]
-        return cpd.with_rows(rows)._replace(ranking=tuple(map(order.index, cpd.ranking)))
+    if isinstance(cpd, NoisyMax) and child in turned:
+        return cpd.with_rows([row[::-1] for row in cpd.rows])._replace(ranking=cpd.ranking[::-1])
     return cpd

@@ -1,7 +1,8 @@
 """Reads and writes GeNIe's XDSL: tables, deterministic nodes, noisy-MAX and linear Gaussian equations."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
 from math import sqrt
@@ -9,14 +10,14 @@ from xml.etree.ElementTree import Element
 
 from bayescli.errors import Source
 from bayescli.formats.families import Family, ForeignDraft, batched, state_numbers, unsupported
-from bayescli.formats.spelling import decimal, exact, linear, row_texts, xml_text
-from bayescli.formats.writing import identifier, normals_of, renamed, reversed_parents, table_of, with_ranked_states
-from bayescli.formats.xml_tree import Document, content
+from bayescli.formats.spelling import decimal, exact, linear, row_texts
+from bayescli.formats.writing import identifier, normals_of, renamed, reversed_parents, table_rows, with_ranked_states
+from bayescli.formats.xml_tree import Document, content, escaped
 from bayescli.model.cpds import Distribution, NoisyMax
 from bayescli.model.events import holds, variables_in
 from bayescli.model.network import Network
 from bayescli.model.variables import Variable
-from bayescli.validation.draft import CpdDraft, Draft, NoisyDraft, numbers_in, problem, row_key
+from bayescli.validation.draft import CpdDraft, Draft, NoisyDraft, numbers_in, placed, problem, row_key, span
 
 _WEIGHT = r"[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?0?\d\d?)?"
 _AGRUM = r"aGrUM (?:[012]|3\.[0-3])\."  # the versions that are known to write the parents the wrong way round
@@ -57,7 +58,7 @@ def read(source: Source) -> Draft:
             draft.initial = [*(draft.initial or ()), (name, _cpd(family, node, document, by_agrum))]
             node = temporal[name]
             for parent in content(node, "parents").split():  # they follow its parents within the step
-                family.add_past(draft.find(parent, name), node.get("order", ""))
+                _add_past(family, draft.find(parent, name), node.get("order", ""))
         if node.tag == "utility":
             family.add(family.table(_utilities(family, content(node, "utilities"), weights.get(name, Fraction(1)))))
         elif node.tag != "decision" and (node.tag != "cpt" or content(node, "probabilities")):
@@ -98,6 +99,14 @@ def _read_plate(draft: Draft, nodes: Named, temporal: Named) -> dict[str, Elemen
     if any(places.values()):
         draft.static = [name for name, place in places.items() if not place]
     return tables
+
+
+def _add_past(family: Family, variable: Variable, lag: str) -> None:
+    """Adds to a family, as its last parent, a variable as it was some steps before."""
+    name = placed(f"{variable.name}[t-{lag}]", *span(family.name))
+    family.given, family.parents = [*family.given, name], [*family.parents, variable.replace(name=name)]
+    family.sizes.append(len(variable.states))
+    family.draft.arcs.append((name, family.name))
 
 
 def _utility_weights(draft: Draft, nodes: Named) -> dict[str, Fraction]:
@@ -173,16 +182,16 @@ def _is_off(row: list[str]) -> bool:
 def write(network: Network, notes: list[str]) -> str:
     """Noisy-MAX nodes and normal distributions keep their form; any other CPD becomes a table."""
     network = with_ranked_states(network, notes, strongest_first=True)
-    network = renamed(network, notes, identifier, lambda state: identifier(state, "s"))
+    network = renamed(network, notes, "xdsl", identifier, lambda state: identifier(state, "s"))
     title = network.name or "unknown"
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', f'<smile version="1.0" id="{identifier(title)}">', "  <nodes>"]
     for child in network.topological_order():  # GeNIe needs a node's parents before it
         lines += ["    " + line for line in _format_node(network, child)]
-    lines += ["  </nodes>", "  <extensions>", f'    <genie version="1.0" app="bayes" name="{xml_text(title)}">']
+    lines += ["  </nodes>", "  <extensions>", f'    <genie version="1.0" app="bayes" name="{escaped(title)}">']
     if network.description:
-        lines.append(f"      <comment>{xml_text(network.description)}</comment>")
-    for variable, centre in zip(network.variables, _centres(network), strict=True):
-        lines += ["      " + line for line in _format_layout(variable, centre)]
+        lines.append(f"      <comment>{escaped(network.description)}</comment>")
+    for child, centre in sorted(_centres(network)):
+        lines += ["      " + line for line in _format_layout(network.variables[child], centre)]
     text = "\n".join([*lines, "    </genie>", "  </extensions>", "</smile>"]) + "\n"
     if "<equation " in text:
         notes.append("pgmpy and pyAgrum leave out the continuous nodes of XDSL, which are for GeNIe")
@@ -196,16 +205,16 @@ def write(network: Network, notes: list[str]) -> str:
 def _format_node(network: Network, child: int) -> list[str]:
     variable, cpd, parents = network.variables[child], network.cpds[child], network.parents[child]
     if variable.continuous:
-        equation = xml_text(_format_equation(network, child))
+        equation = escaped(_format_equation(network, child))
         tag, body = "equation", [f"<definition>{variable.name}={equation}</definition>"]
     elif variable.role == "decision":
         tag, body = "decision", []
     elif variable.role == "utility":
-        tag, body = "utility", [f"<utilities>{' '.join(row_texts(table_of(network, child), ' '))}</utilities>"]
+        tag, body = "utility", [f"<utilities>{' '.join(table_rows(network, child))}</utilities>"]
     elif isinstance(cpd, NoisyMax) and (noisy := _format_noisy_max(cpd, parents, network.variables.sizes)):
         tag, body = "noisymax", noisy
     else:
-        tag, body = "cpt", [f"<probabilities>{' '.join(row_texts(table_of(network, child), ' '))}</probabilities>"]
+        tag, body = "cpt", [f"<probabilities>{' '.join(table_rows(network, child))}</probabilities>"]
     head = [f'<state id="{state}" />' for state in variable.states if variable.role != "utility"]
     if parents:
         head.append(f"<parents>{' '.join([network.variables[parent].name for parent in parents])}</parents>")
@@ -225,27 +234,22 @@ def _format_noisy_max(cpd: NoisyMax, parents: Sequence[int], sizes: Sequence[int
                 effects[parent][state] = cpd.higher(before, effect)
     if not parents or not all(off in rows for rows in effects.values()):
         return None
-    strengths = {}  # each parent's states, those with no effect last
-    for parent in parents:
-        strengths[parent] = sorted(range(sizes[parent]), key=lambda state: effects[parent][state] == off)
-    rows = [effects[parent][state] for parent in parents for state in strengths[parent]]
-    return [
-        f"<strengths>{' '.join([str(state) for states in strengths.values() for state in states])}</strengths>",
-        f"<parameters>{' '.join(row_texts([*rows, cpd.leak], ' '))}</parameters>",
-    ]
+    # Each parent's states are listed with those that have no effect last.
+    listed = [pair for rows in effects.values() for pair in sorted(enumerate(rows), key=lambda pair: pair[1] == off)]
+    strengths, rows = [str(state) for state, _ in listed], row_texts([*(row for _, row in listed), cpd.leak], " ")
+    return [f"<strengths>{' '.join(strengths)}</strengths>", f"<parameters>{' '.join(rows)}</parameters>"]
 
 
 def _format_equation(network: Network, child: int) -> str:
     """A conditional linear Gaussian CPD as the right side of an equation."""
-    discrete, normals = normals_of(network, child)
     names = {parent: network.variables[parent].name for parent in network.parents[child]}
     texts = []
-    for normal in normals:
+    for normal in normals_of(network, child):
         mean = linear(normal.mean, names)
         texts.append(f"Normal({mean},{decimal(sqrt(normal.variance))})" if normal.variance else mean)
-    for parent in reversed(discrete):
-        name, states = network.variables[parent].name, network.variables[parent].states
-        texts = [_format_ifs(name, states, branches) for branches in batched(texts, len(states))]
+    for parent in reversed(network.parents[child]):
+        if states := network.variables[parent].states:
+            texts = [_format_ifs(names[parent], states, branches) for branches in batched(texts, len(states))]
     return texts[0]
 
 
@@ -255,16 +259,14 @@ def _format_ifs(parent: str, states: Sequence[str], branches: Sequence[str]) -> 
     return "".join(tests) + branches[-1] + ")" * len(tests)
 
 
-def _centres(network: Network) -> list[tuple[float, float]]:
+def _centres(network: Network) -> Iterator[tuple[int, tuple[float, float]]]:
     """GeNIe needs a place for every node. Those without one go in rows, each below its parents."""
-    depths = [0] * len(network.variables)
-    filled: dict[int, int] = {}
-    centres = {}
+    depths: dict[int, int] = {}
+    filled: Counter[int] = Counter()
     for child in network.topological_order():
         depth = depths[child] = max([depths[parent] + 1 for parent in network.parents[child]], default=0)
-        filled[depth] = filled.get(depth, 0) + 1
-        centres[child] = network.variables[child].position or (120 * filled[depth], 90 * depth + 60)
-    return [centres[child] for child in range(len(depths))]
+        filled[depth] += 1
+        yield child, network.variables[child].position or (120 * filled[depth], 90 * depth + 60)
 
 
 def _format_layout(variable: Variable, centre: tuple[float, float]) -> list[str]:
@@ -276,6 +278,6 @@ def _format_layout(variable: Variable, centre: tuple[float, float]) -> list[str]
         '  <outline color="000080" />',
         '  <font color="000000" name="Arial" size="8" />',
         f"  <position>{x - _HALF_WIDTH} {y - _HALF_HEIGHT} {x + _HALF_WIDTH} {y + _HALF_HEIGHT}</position>",
-        *([f"  <comment>{xml_text(variable.description)}</comment>"] if variable.description else []),
+        *([f"  <comment>{escaped(variable.description)}</comment>"] if variable.description else []),
         "</node>",
     ]

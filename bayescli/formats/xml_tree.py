@@ -1,4 +1,4 @@
-"""Parses XML. A DTD is passed over unread, so no entity is ever expanded or fetched."""
+"""Parses XML, and escapes text for it. A DTD is passed over unread, so no entity is ever expanded or fetched."""
 
 import re
 from contextlib import suppress
@@ -72,6 +72,12 @@ class Document:
 def content(parent: Element, tag: str) -> str:
     """The text of the first child with a tag, or nothing."""
     return parent.findtext(tag, "").strip()
+
+
+def escaped(text: str) -> str:
+    """Text for an element or an attribute."""
+    text = re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text)
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
 
 
 def _tidied(text: str) -> str:

@@ -4,9 +4,9 @@ from xml.etree.ElementTree import Element
 
 from bayescli.errors import Source
 from bayescli.formats.families import Family, ForeignDraft, unsupported
-from bayescli.formats.spelling import decimal, row_texts, xml_name, xml_text
-from bayescli.formats.writing import renamed, table_of, unreadable_names
-from bayescli.formats.xml_tree import Document, content
+from bayescli.formats.spelling import decimal
+from bayescli.formats.writing import renamed, table_rows
+from bayescli.formats.xml_tree import Document, content, escaped
 from bayescli.model.network import Network
 from bayescli.validation.draft import Draft, problem
 
@@ -75,14 +75,13 @@ def _declare(draft: ForeignDraft, name: str, element: Element) -> None:
 
 
 def write(network: Network, notes: list[str]) -> str:
-    network = renamed(network, notes, xml_name, xml_name)
-    notes += unreadable_names(network, "xmlbif")
-    names = [xml_text(variable.name) for variable in network.variables]
+    network = renamed(network, notes, "xmlbif", _legal_name, _legal_name)
+    names = [escaped(variable.name) for variable in network.variables]
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', '<BIF VERSION="0.3">', "<NETWORK>"]
-    lines += [f"<NAME>{xml_text(network.name or 'unknown')}</NAME>", *_format_description(network.description)]
+    lines += [f"<NAME>{escaped(network.name or 'unknown')}</NAME>", *_format_description(network.description)]
     for name, variable in zip(names, network.variables, strict=True):
         lines += [f'<VARIABLE TYPE="{variable.role.replace("chance", "nature")}">', f"  <NAME>{name}</NAME>"]
-        lines += [f"  <OUTCOME>{xml_text(state)}</OUTCOME>" for state in variable.states]
+        lines += [f"  <OUTCOME>{escaped(state)}</OUTCOME>" for state in variable.states]
         lines += _format_description(variable.description)
         if variable.position:
             lines.append(f"  <PROPERTY>position = ({', '.join(map(decimal, variable.position))})</PROPERTY>")
@@ -90,11 +89,16 @@ def write(network: Network, notes: list[str]) -> str:
     for child, parents in enumerate(network.parents):
         lines += ["<DEFINITION>", f"  <FOR>{names[child]}</FOR>", *[f"  <GIVEN>{names[p]}</GIVEN>" for p in parents]]
         if network.variables[child].role != "decision":
-            rows = "\n    ".join(row_texts(table_of(network, child), " "))
+            rows = "\n    ".join(table_rows(network, child))
             lines += ["  <TABLE>", f"    {rows}", "  </TABLE>"]
         lines.append("</DEFINITION>")
     return "\n".join([*lines, "</NETWORK>", "</BIF>"]) + "\n"
 
 
+def _legal_name(name: str) -> str:
+    """A name as XML can carry it: trimmed, as its readers would, and without the two characters that it forbids."""
+    return name.strip().replace("\ufffe", "_").replace("\uffff", "_")
+
+
 def _format_description(text: str) -> list[str]:
-    return [f"  <PROPERTY>description = {xml_text(text)}</PROPERTY>"] if text else []
+    return [f"  <PROPERTY>description = {escaped(text)}</PROPERTY>"] if text else []

@@ -15,7 +15,8 @@ from math import fsum, sqrt
 from typing import cast
 
 from bayescli.errors import printable
-from bayescli.formats.spelling import decimal, entry, exact, inline, linear, row_texts, scalar, sequence
+from bayescli.formats.spelling import decimal, exact, linear, row_texts
+from bayescli.formats.yaml_quoting import entry, inline, scalar, sequence
 from bayescli.language.words import format_name, format_state, quote
 from bayescli.model.cpds import Distribution, Linear, Logistic, NoisyMax, Normal, Outcome, Rows, Table
 from bayescli.model.dynamic import Dynamic
