@@ -43,9 +43,9 @@ class Encoded(NamedTuple):
 
     values: dict[int, Array]
     weights: Floats
-    lines: Codes
-    unknown: list[Unknown]  # in order of line
-    skipped: int  # empty rows and comments
+    records: Records
+    unknown: list[Unknown]  # that fail their cases, in order of line
+    blanked: list[Unknown]  # that are only taken as blank
 
 
 def is_total(text: str) -> bool:
@@ -62,10 +62,13 @@ class Encoder:
     """Matches a table's columns to variables, and encodes its chunks. It can be pickled, and threads may share it.
 
     With `weighted`, a column that looks like counts may not go unused, since each row would then count once.
+    With `blank_unknown`, a state that a variable lacks is a blank and no fault.
     """
 
-    def __init__(self, layout: Layout, variables: Variables, weighted: bool = False) -> None:
-        self.layout, self.variables = layout, variables
+    def __init__(
+        self, layout: Layout, variables: Variables, weighted: bool = False, blank_unknown: bool = False
+    ) -> None:
+        self.layout, self.variables, self._blank_unknown = layout, variables, blank_unknown
         self.columns = _match_columns(layout, variables)  # for each variable that has a column, its index
         used = set(self.columns.values())
         self._unmatched = [index for index in layout.offered if index not in used]
@@ -82,24 +85,20 @@ class Encoder:
         if self._weight is not None:
             self.numeric.append(self._weight)
 
-    def parse(self, chunk: Chunk) -> Records:
-        """A chunk's records, with the columns that `encode` needs already parsed."""
-        records = parse(self.layout, chunk)
+    def encode(self, chunk: Chunk) -> Encoded:
+        """A chunk's cases as states and numbers."""
+        records, values = parse(self.layout, chunk), {}
         records.read(index for index in self.columns.values() if index not in self._doubles)
-        return records
-
-    def encode(self, chunk: Chunk, records: Records | None = None) -> Encoded:
-        """A chunk's cases as states and numbers. `records` is from `parse`, for a caller that has them already."""
-        records = records or self.parse(chunk)
-        lines = records.lines
-        values: dict[int, Array] = {}
         unknown: list[Unknown] = []
+        blanked: list[Unknown] = []
         for variable, column in self.columns.items():
             values[variable], wrong = self._values(self.variables[variable], records, column, chunk.decimal_mark)
-            unknown += [Unknown(int(lines[case]), variable, records.column(column).text(case)) for case in wrong]
+            found = blanked if self._blank_unknown and self.variables.sizes[variable] else unknown
+            found += [Unknown(int(records.lines[case]), variable, records.column(column).text(case)) for case in wrong]
         if totals := {each.line: each for each in self._totals(records, values)}:
             unknown = [*totals.values(), *(each for each in unknown if each.line not in totals)]
-        return Encoded(values, self._weights(records, chunk.decimal_mark), lines, sorted(unknown), records.skipped)
+            blanked = [each for each in blanked if each.line not in totals]
+        return Encoded(values, self._weights(records, chunk.decimal_mark), records, sorted(unknown), blanked)
 
     def _values(self, variable: Variable, records: Records, column: int, mark: str) -> tuple[Array, Codes]:
         """A column as a variable's states or numbers, and the cases that hold something else."""
@@ -113,22 +112,12 @@ class Encoder:
             numbers, words = read_numbers(records.column(column), records.lines, self.layout, mark)
         if not isinstance(variable.domain, Binned):
             return numbers, words
-        codes = _bins(variable.domain, numbers)
+        codes = bin_codes(variable.domain, numbers)
         wrong = np.flatnonzero((codes == UNOBSERVED) & ~np.isnan(numbers))
         if len(words):  # which may be the names of bins
             codes[words], unnamed = _states(records.column(column).pick(words), variable, self.layout)
             wrong = np.append(wrong, words[unnamed])
         return codes, wrong
-
-    def without_unknown_states(self, encoded: Encoded) -> Encoded:
-        """The same cases, in which a state that a variable lacks is a blank and no fault."""
-        sizes = self.variables.sizes
-        faults = [each for each in encoded.unknown if each.variable == _TOTALS or not sizes[each.variable]]
-        return encoded._replace(unknown=faults)
-
-    @staticmethod
-    def unknown_note(count: int) -> str:
-        return f"Took {counted(count, 'cell')} with a state that the model lacks as blank."
 
     def _totals(self, records: Records, values: dict[int, Array]) -> Iterator[Unknown]:
         """Rows that start with a word such as Total, and in which no variable has a state."""
@@ -182,9 +171,8 @@ class Encoder:
     def note(self, series: int | None = None) -> str:
         """One line on which columns are used, and which are not. `series` is one that tells series apart."""
         layout, used = self.layout, {*self.columns.values(), self._weight, series}
-        parts = [
-            f"Columns used: {listing(layout.columns[index] for index in sorted(self.columns.values())) or 'none'}."
-        ]
+        names = listing(layout.columns[index] for index in sorted(self.columns.values()))
+        parts = [f"Columns used: {names or 'none'}."]
         if self._weight is not None:
             parts.append(f"Weights: {layout.columns[self._weight]}.")
         if unused := [name for index, name in enumerate(layout.columns) if name and index not in used]:
@@ -194,17 +182,21 @@ class Encoder:
             parts.append(f"Skipped {counted(layout.titles, 'line')} above the header.")
         return " ".join(parts)
 
-    @staticmethod
-    def skipped_note(count: int) -> str:
-        rows = "1 empty row or comment" if count == 1 else f"{count:,} empty rows or comments"
-        return f"Skipped {rows}. For a case with nothing observed, put ? in a cell."
-
     def _near_misses(self) -> Iterator[tuple[str, str]]:
         """Columns that name no variable, each with a variable that has no column and is spelt much the same."""
         absent = [variable.name for index, variable in enumerate(self.variables) if index not in self.columns]
         for index in self._unmatched[:_MOST_COMPARED]:
             if name := likely_meant(self.layout.columns[index], absent):
                 yield self.layout.columns[index], name
+
+
+def passed_over(skipped: int, blanked: int) -> Iterator[str]:
+    """Notes on the empty rows and comments that were skipped, and on the unknown states that were taken as blank."""
+    if skipped:
+        rows = "1 empty row or comment" if skipped == 1 else f"{skipped:,} empty rows or comments"
+        yield f"Skipped {rows}. For a case with nothing observed, put ? in a cell."
+    if blanked:
+        yield f"Took {counted(blanked, 'cell')} with a state that the model lacks as blank."
 
 
 def _match_columns(layout: Layout, variables: Variables) -> dict[int, int]:
@@ -239,7 +231,7 @@ def _takes_numbers(variable: Variable) -> bool:
     return variable.continuous or isinstance(variable.domain, Binned)
 
 
-def _bins(domain: Binned, numbers: Floats) -> Array:
+def bin_codes(domain: Binned, numbers: Floats) -> Array:
     """The bin of each number, with -1 for one that is missing or outside them all."""
     codes = np.full(len(numbers), UNOBSERVED, np.int8 if len(domain.states) < 128 else np.int32)
     for state in reversed(domain.search_order()):
@@ -252,9 +244,7 @@ def _states(cells: Cells, variable: Variable, layout: Layout) -> tuple[Codes, Co
     """A column as the indices of states, and the cases that hold something else."""
     # Nearly every cell spells a state exactly, which settles it unless it could be a blank or have an apostrophe.
     exact = {} if layout.options.na else variable.domain.names.exact
-    table = [
-        exact[text] if text in exact and text[0] != "'" else _state(variable, text, layout) for text in cells.texts
-    ]
+    table = [exact[t] if t in exact and t[0] != "'" else _state(variable, t, layout) for t in cells.texts]
     kind = np.int8 if len(variable.states) < 128 else np.int32
     codes: Array = np.array(table, kind).take(cells.codes)
     wrong = np.flatnonzero(codes == _UNKNOWN) if _UNKNOWN in table else np.zeros(0, np.intp)

@@ -12,7 +12,7 @@ from bayescli import limits
 from bayescli.arrays import Array, Bools
 from bayescli.data.columns import Column, Results, States
 from bayescli.data.dataset import CHUNK_BYTES, Dataset, map_chunks
-from bayescli.data.encoding import Encoded, Encoder
+from bayescli.data.encoding import Encoded, Encoder, passed_over
 from bayescli.data.layout import Chunk
 from bayescli.data.writing import CaseTable, Piece, filled_column, record_batch
 from bayescli.engine.pool import Resources
@@ -62,10 +62,8 @@ class Tally(NamedTuple):
 
     def notes(self, targets: Sequence[Variable]) -> Iterator[tuple[str, bool]]:
         """Sentences on what was skipped, what failed, and the scores; each with whether it is a warning."""
-        if self.skipped:
-            yield Encoder.skipped_note(self.skipped), False
-        if self.unknown:
-            yield Encoder.unknown_note(self.unknown), False
+        for note in passed_over(self.skipped, self.unknown):
+            yield note, False
         if self.failed:
             listed = f"; the first {limits.REPORTED_ERRORS} are above" if self.failed > limits.REPORTED_ERRORS else ""
             yield f"No result for {self.failed:,} of {counted(self.cases, 'case')}{listed}.", False
@@ -115,7 +113,7 @@ def predict(
     layout.refuse_taken(results)
     # A worker's memory is its own, and threads share this machine's.
     memory = resources.memory if resources.cluster else resources.memory_per_core()
-    encoder = Encoder(layout, network.variables)
+    encoder = Encoder(layout, network.variables, blank_unknown=request.unknown_is_blank)
     to_fill = set(encoder.columns if request.fill else ())
     if request.keeps_types:
         passes = (encoder.encode(chunk).values.items() for chunk in dataset.chunks(encoder.numeric))
@@ -162,9 +160,8 @@ class _Worker(NamedTuple):
 
     def run(self, chunk: Chunk) -> Predicted:
         encoder, request = self.encoder, self.request
-        records = encoder.parse(chunk)
-        as_read = encoder.encode(chunk, records)
-        encoded = encoder.without_unknown_states(as_read) if request.unknown_is_blank else as_read
+        encoded = encoder.encode(chunk)
+        records = encoded.records
         count, faulty = len(records.lines), np.searchsorted(records.lines, [each.line for each in encoded.unknown])
         failed, refusals = np.isin(np.arange(count), faulty), dict[int, BayesError]()
 
@@ -194,15 +191,13 @@ class _Worker(NamedTuple):
             for variable in self.to_fill:
                 is_filled = blanks_in(encoded.values[variable]) & ~failed
                 # A state that the model lacks is still the user's datum.
-                lines = [each.line for each in as_read.unknown if each.variable == variable]
+                lines = [each.line for each in encoded.blanked if each.variable == variable]
                 is_filled[np.searchsorted(records.lines, lines)] = False
                 own, index = self.network.variables[variable], encoder.columns[variable]
                 filled[index] = filled_column(records, index, own, completed[variable], is_filled, chunk.decimal_mark)
 
         table = CaseTable(_result_names(self.network, request), columns, records, filled)
-        tally = Tally(
-            accuracies, count, int(failed.sum()), records.skipped, len(as_read.unknown) - len(encoded.unknown)
-        )
+        tally = Tally(accuracies, count, int(failed.sum()), records.skipped, len(encoded.blanked))
         faults = list(islice(self._faults(encoded, refusals, failed), limits.REPORTED_ERRORS))
         return Predicted(self.render(table), tally, faults)
 
@@ -241,7 +236,7 @@ class _Worker(NamedTuple):
         """A diagnostic for each case that failed."""
         unknown = {each.line: each for each in reversed(encoded.unknown)}
         for case in np.flatnonzero(failed).tolist():
-            place = self.encoder.layout.place(line := int(encoded.lines[case]))
+            place = self.encoder.layout.place(line := int(encoded.records.lines[case]))
             if line in unknown:
                 yield self.encoder.describe(unknown[line])
             elif case in refusals:

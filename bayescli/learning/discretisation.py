@@ -1,6 +1,5 @@
 """Discretisation: chooses the edges of the bins for a column of numbers."""
 
-from collections.abc import Sequence
 from math import floor, log, log10
 
 import numpy as np
@@ -44,11 +43,6 @@ def choose_edges(
     slack = _SLACK * np.minimum(np.diff(bounds)[:-1], np.diff(bounds)[1:])
     lows, highs = np.searchsorted(below, bounds[1:-1] - slack), np.searchsorted(below, bounds[1:-1] + slack, "right")
     return list(map(_roundest, levels[lows - 1].tolist(), levels[highs - 1].tolist()))
-
-
-def bin_codes(values: Floats, edges: Sequence[float]) -> Codes:
-    """The bin of each number, or -1 for NaN. A bin includes its lower edge."""
-    return np.where(np.isnan(values), -1, np.searchsorted(edges, values, side="right")).astype(np.int32)
 
 
 def _equal_frequency(frequencies: Floats, count: int) -> list[int]:

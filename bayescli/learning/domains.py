@@ -33,18 +33,24 @@ def stateless(given: Definition) -> list[int]:
     return [variable for variable in bare if variable not in settled]
 
 
-def with_states(given: Definition, dataset: Dataset, resources: Resources, say: Say, guess: bool = False) -> Definition:
-    """The structure, in which each variable declared by name alone has the states of its column, unless Boolean.
+def _bare_columns(given: Definition, dataset: Dataset) -> dict[int, int]:
+    """The column of each stateless variable that has one."""
+    bare = stateless(given)
+    columns = Encoder(dataset.layout, given.variables).columns if bare else {}
+    return {variable: columns[variable] for variable in bare if variable in columns}
 
-    With `guess`, columns that are all Boolean in the first chunk are taken to be so throughout, which saves a pass.
-    """
-    variables, bare = list(given.variables), set(stateless(given))
-    columns = {v: i for v, i in Encoder(dataset.layout, given.variables).columns.items() if v in bare} if bare else {}
-    if not (indices := list(columns.values())):
-        return given
-    if guess and not any(map(_not_boolean, survey_chunk(dataset.layout, indices, next(dataset.chunks())))):
-        return given
-    for variable, survey in zip(columns, survey_columns(dataset, indices, resources, say), strict=True):
+
+def opens_boolean(given: Definition, dataset: Dataset) -> bool:
+    """Whether there are stateless variables, and their columns are all Boolean in the first chunk."""
+    indices = list(_bare_columns(given, dataset).values())
+    return bool(indices) and not any(map(_not_boolean, survey_chunk(dataset.layout, indices, next(dataset.chunks()))))
+
+
+def with_states(given: Definition, dataset: Dataset, resources: Resources, say: Say) -> Definition:
+    """The structure, in which each variable declared by name alone has the states of its column, unless Boolean."""
+    variables, columns = list(given.variables), _bare_columns(given, dataset)
+    surveys = survey_columns(dataset, list(columns.values()), resources, say) if columns else []
+    for variable, survey in zip(columns, surveys, strict=True):
         others, name = _not_boolean(survey), variables[variable].name
         if not others or (others < survey.filled and _are_strays(others, survey)):
             continue  # a few other cells are mistakes, and will be reported

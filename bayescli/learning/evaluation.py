@@ -11,11 +11,11 @@ import numpy as np
 
 from bayescli import limits
 from bayescli.arrays import Codes, Floats
+from bayescli.data.encoding import bin_codes
 from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.errors import InputError, LimitError
 from bayescli.inference.predict import Predictor
 from bayescli.inference.scoring import Accuracy, accuracy_of, log_likelihoods, most_probable
-from bayescli.learning.discretisation import bin_codes
 from bayescli.learning.statistics import Cases, totals
 from bayescli.model.network import Network
 from bayescli.model.questions import NO_EVIDENCE
@@ -167,5 +167,5 @@ def _score_fold(
     network, columns = learner(training), dict(test.columns)
     for index, column in columns.items():  # a learner that chooses the bins is given the numbers
         if column.dtype.kind == "f" and isinstance(domain := network.variables[index].domain, Binned):
-            columns[index] = bin_codes(column, domain.edges)
+            columns[index] = bin_codes(domain, column)
     return score(network, Cases(columns, test.weights), target, memory)

@@ -19,7 +19,7 @@ from bayescli.errors import Diagnostic, InputError, LimitError, Source, listing
 from bayescli.formats.yaml_writer import retyped
 from bayescli.learning.counting import Summary, summary_of
 from bayescli.learning.discrete import RULED_OUT, JointEstimator, TableEstimator
-from bayescli.learning.domains import stateless, with_states
+from bayescli.learning.domains import opens_boolean, stateless, with_states
 from bayescli.learning.em import EStep, run_em
 from bayescli.learning.estimator import AnyEstimator, FitOptions, Say, silent
 from bayescli.learning.gaussian import GaussianEstimator
@@ -109,11 +109,15 @@ def fit(
 ) -> Fitted:
     """Maximum a posteriori estimation: the given network, with its CPDs fitted to the cases at a path or in a frame."""
     with open_dataset(cases, reading, given.variables.names.exact, reread=bool(stateless(given))) as dataset:
-        return fit_dataset(with_states(given, dataset, resources, say, guess=True), dataset, options, resources, say)
+        if opens_boolean(given, dataset):  # which saves most Boolean files a whole pass
+            return fit_dataset(given, dataset, options, resources, say, is_guess=True)
+        return fit_dataset(with_states(given, dataset, resources, say), dataset, options, resources, say)
 
 
-def fit_dataset(given: Definition, dataset: Dataset, options: FitOptions, resources: Resources, say: Say) -> Fitted:
-    """`fit`, on a dataset that is already open."""
+def fit_dataset(
+    given: Definition, dataset: Dataset, options: FitOptions, resources: Resources, say: Say, is_guess: bool = False
+) -> Fitted:
+    """`fit`, on a dataset that is already open. With `is_guess`, variables taken for Boolean may prove not to be."""
     network, is_given = with_forms(given), not isinstance(given, Structure)
     tables = given.tables if isinstance(given, Partial) else {}
     wanted = wanted_variables(given, options.over)
@@ -124,8 +128,8 @@ def fit_dataset(given: Definition, dataset: Dataset, options: FitOptions, resour
     reader = CaseReader(dataset, network.variables, resources)
     say(reader.encoder.note())
     summary = reduce(Summary.joined, reader.map("Counting", partial(summary_of, estimators)))
-    if reader.tally.left_out and (wider := with_states(given, dataset, resources, say)) is not given:
-        return fit_dataset(wider, dataset, options, resources, say)  # a column was Boolean only at its start
+    if is_guess and reader.tally.left_out and (wider := with_states(given, dataset, resources, say)) is not given:
+        return fit_dataset(wider, dataset, options, resources, say)
     faults = reader.report("fit to", say)
     if not summary.observed.any():
         raise reader.no_cases("fit to")

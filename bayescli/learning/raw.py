@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
 
-import numpy as np
-
 from bayescli import limits
 from bayescli.data.dataset import Dataset
+from bayescli.data.encoding import bin_codes
 from bayescli.engine.pool import Resources
 from bayescli.errors import InputError, LimitError
-from bayescli.learning.discretisation import bin_codes, choose_edges
+from bayescli.learning.discretisation import choose_edges
 from bayescli.learning.domains import column_variables
 from bayescli.learning.estimator import Say
 from bayescli.learning.statistics import Cases
@@ -70,7 +69,6 @@ def discretised(
     classes = None if target is None else columns[target]
     for index in wanted:
         if variables[index].continuous:
-            edges = choose_edges(columns[index], cases.weights, classes, count) or [0.0]
-            binned[index] = variables[index].replace(domain=Binned(edges))
-            columns[index] = bin_codes(columns[index], edges).astype(np.min_scalar_type(-len(edges) - 1))
+            domain = Binned(choose_edges(columns[index], cases.weights, classes, count) or [0.0])
+            binned[index], columns[index] = variables[index].replace(domain=domain), bin_codes(domain, columns[index])
     return Variables(binned), Cases(columns, cases.weights)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from bayescli.data.dataset import Dataset, map_chunks
-from bayescli.data.encoding import Encoder, Unknown
+from bayescli.data.encoding import Encoder, Unknown, passed_over
 from bayescli.data.layout import Chunk
 from bayescli.engine.pool import Resources
 from bayescli.errors import Diagnostic, InputError, LimitError
@@ -44,12 +44,12 @@ class CaseReader:
     def __init__(
         self, dataset: Dataset, variables: Variables, resources: Resources, blank_unknown: bool = False
     ) -> None:
-        self.dataset, self.resources, self.blank_unknown = dataset, resources, blank_unknown
-        self.encoder, self.tally = Encoder(dataset.layout, variables, weighted=True), Tally()
+        self.dataset, self.resources, self.tally = dataset, resources, Tally()
+        self.encoder = Encoder(dataset.layout, variables, weighted=True, blank_unknown=blank_unknown)
 
     def map(self, label: str, task: Callable[[Cases], T]) -> Iterator[T]:
         """The task's result for the cases of each chunk, worked out in parallel."""
-        work = partial(_run, task, self.encoder, self.blank_unknown)
+        work = partial(_run, task, self.encoder)
         for result, tally in map_chunks(label, work, self.dataset, self.resources, self.encoder.numeric):
             self.tally = Tally._make(map(add, self.tally, tally))
             self.tally = self.tally._replace(faults=self.tally.faults[:_REPORTED_FAULTS])
@@ -69,17 +69,14 @@ class CaseReader:
     def report(self, job: str, say: Say) -> Sequence[Diagnostic]:
         """Says what was skipped, and returns the first faults. It refuses too many, which leave no fair sample."""
         tally, encoder = self.tally, self.encoder
-        if tally.skipped:
-            say(encoder.skipped_note(tally.skipped), warning=True)
-        if tally.blanked:
-            say(encoder.unknown_note(tally.blanked))
+        for note in passed_over(tally.skipped, tally.blanked):
+            say(note, warning=bool(tally.skipped))
         faults, are_many = list(map(encoder.describe, tally.faults)), tally.left_out > _MOST_LEFT_OUT * tally.cases
         if are_many or tally.left_out_weight > _MOST_LEFT_OUT * tally.weight:
             message = f"{tally.left_out:,} of the {tally.cases:,} cases have errors, and at most 5% may be left out"
             remedy = "correct those cells, add the states that they name, or say with --na that they are blanks"
-            raise InputError.of(
-                [*faults, Diagnostic("cases", message + ("" if are_many else " of the weight"), remedy)]
-            )
+            message += "" if are_many else ", by weight"
+            raise InputError.of([*faults, Diagnostic("cases", message, remedy)])
         if not tally.weight:
             raise self.no_cases(job)
         return faults
@@ -89,10 +86,9 @@ class CaseReader:
         return InputError("cases", message, "put a row for each below the header")
 
 
-def _run(task: Callable[[Cases], T], encoder: Encoder, blank_unknown: bool, chunk: Chunk) -> tuple[T, Tally]:
-    as_read = encoder.encode(chunk)
-    values, weights, lines, unknown, skipped = encoder.without_unknown_states(as_read) if blank_unknown else as_read
-    is_faulty = np.isin(lines, [fault.line for fault in unknown])
+def _run(task: Callable[[Cases], T], encoder: Encoder, chunk: Chunk) -> tuple[T, Tally]:
+    values, weights, records, unknown, blanked = encoder.encode(chunk)
+    is_faulty = np.isin(records.lines, [fault.line for fault in unknown])
     cases, is_used = Cases(values, weights), ~is_faulty & (weights > 0)
     tally = Tally(
         cases=int(np.count_nonzero(is_used | is_faulty)),
@@ -100,8 +96,8 @@ def _run(task: Callable[[Cases], T], encoder: Encoder, blank_unknown: bool, chun
         left_out=int(is_faulty.sum()),
         left_out_weight=float(weights[is_faulty].sum()),
         faults=tuple(unknown[:_REPORTED_FAULTS]),
-        skipped=skipped,
-        blanked=len(as_read.unknown) - len(unknown),
+        skipped=records.skipped,
+        blanked=len(blanked),
     )
     return task(cases if is_used.all() else cases.pick(is_used)), tally
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bayescli
-from bayescli.learning.discretisation import bin_codes, choose_edges
+from bayescli.learning.discretisation import choose_edges
 from bayescli.render.evaluation import write_evaluation
 from bayescli.render.output import Output
 
@@ -186,7 +186,7 @@ def test_edges_fall_where_the_class_changes():
 def test_bins_of_equal_frequency(count):
     values = np.random.default_rng(count).lognormal(size=1000)
     edges = choose_edges(values, np.ones(1000), count=count)
-    assert np.bincount(bin_codes(values, edges)) == pytest.approx([1000 / count] * count, rel=0.1)
+    assert np.bincount(np.digitize(values, edges)) == pytest.approx([1000 / count] * count, rel=0.1)
 
 
 def test_ties_and_constants():

@@ -59,8 +59,8 @@ class SeriesReader:
 
     def _read(self, chunk: Chunk) -> tuple[Records, Series, dict[int, InputError]]:
         """A chunk's rows, and the first of each kind of fault, by the line from which the rows are of no use."""
-        records = self.encoder.parse(chunk)
-        encoded, lines, is_first = self.encoder.encode(chunk, records), records.lines, not self.lengths.any()
+        encoded = self.encoder.encode(chunk)
+        records, lines, is_first = encoded.records, encoded.records.lines, not self.lengths.any()
         faults = {each.line: InputError.of([self.encoder.describe(each)]) for each in encoded.unknown[:1]}
 
         def fault(line: int, message: str, remedy: str = _UNLESS_A_STEP) -> InputError:
