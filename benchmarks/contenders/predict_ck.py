@@ -34,8 +34,8 @@ def encoded_chunks(network, path):
 def ours(network, target, chunks):
     start = time.process_time()
     predictor = Predictor(network, target, NO_EVIDENCE, None)
-    answers = [predictor.answers(chunk.values, len(chunk.lines)).values for chunk in chunks]
-    return sum(len(chunk.lines) for chunk in chunks) / (time.process_time() - start), answers[0].T
+    answers = [predictor.answers(chunk.values, len(chunk.weights)).values for chunk in chunks]
+    return sum(len(chunk.weights) for chunk in chunks) / (time.process_time() - start), answers[0].T
 
 
 def theirs(network, target, chunk, cutoff):
@@ -48,7 +48,7 @@ def theirs(network, target, chunk, cutoff):
     if not WMCProgram(circuit).z:  # its default compiler makes alarm zero everywhere
         circuit = NamedPGMCompiler.VE_MIN_FILL(model)
     program = TargetMarginalsProgram(circuit, variables[target])._program_buffer.raw_program
-    slots = np.ones((len(chunk.lines), program.number_of_vars), program.dtype)
+    slots = np.ones((len(chunk.weights), program.number_of_vars), program.dtype)
     for index, codes in chunk.values.items():
         for state, indicator in enumerate(variables[index]):
             slots[:, circuit.slot_map[indicator]] = (codes == state) | (codes < 0)
