@@ -90,7 +90,7 @@ def _agree(first: Answer, second: Answer) -> bool:
 class TimeMethods(QuestionMethods, StructureMethods, CaseMethods):
     def unroll(self, steps: int) -> Self:
         """The plain network of steps 0 to `steps` - 1 of a dynamic one, with variables named like `Rain[2]`."""
-        from bayescli.validation.dynamic import with_text
+        from bayescli.model.dynamic_text import with_text
 
         require_whole(1, steps=steps)
         return self._derived(with_text(unroll(self._template(), int(steps))))

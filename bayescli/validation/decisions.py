@@ -7,7 +7,7 @@ from bayescli import graph, limits
 from bayescli.errors import LimitError
 from bayescli.model.decisions import require_order
 from bayescli.model.network import Definition, Diagram, Network
-from bayescli.model.variables import Variable, Variables
+from bayescli.model.variables import Variables
 from bayescli.numeric import format_fraction
 from bayescli.validation.draft import Draft, Problems
 
@@ -22,11 +22,9 @@ def check_roles(model: Definition, draft: Draft, declared_at: Sequence[str], pro
     children = graph.reverse(model.parents)
     for utility in variables.with_role("utility"):
         if children[utility]:
-            name, heads = declared_at[utility], variables.listed(children[utility])
-            remedy = "remove the arc; utilities add up by themselves"
-            problems.report(
-                "utility-child", f"`{name}` is a utility, so it cannot be a parent of {heads}", remedy, name
-            )
+            name = declared_at[utility]
+            message = f"`{name}` is a utility, so it cannot be a parent of {variables.listed(children[utility])}"
+            problems.report("utility-child", message, "remove the arc; utilities add up by themselves", name)
             problems.lost_arcs = True
     decisions = variables.with_role("decision")
     if len(decisions) > limits.DECISIONS:
@@ -45,13 +43,11 @@ def as_diagram(network: Network) -> Diagram:
     variables = list(network.variables)
     for utility in network.variables.with_role("utility"):
         values = sorted({row[0] for row in network.cpds[utility].rows})
-        variables[utility] = _with_values(variables[utility], values)
+        variables[utility] = variables[utility].replace(domain=tuple(map(_format_value, values)))
     return network.recast(Diagram, variables=Variables(variables))
 
 
-def _with_values(variable: Variable, values: Sequence[Fraction]) -> Variable:
-    names = []
-    for value in values:
-        decimal = repr(float(value)).removesuffix(".0")
-        names.append(decimal if Fraction(decimal) == value else format_fraction(value))
-    return variable.replace(domain=tuple(names))
+def _format_value(value: Fraction) -> str:
+    """As a decimal, if a short one is exact."""
+    decimal = repr(float(value)).removesuffix(".0")
+    return decimal if Fraction(decimal) == value else format_fraction(value)

@@ -1,19 +1,15 @@
 """Reads what makes a network dynamic: arcs from the past, static variables and `initial`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from copy import copy
-from functools import cache
 
 from bayescli import limits
 from bayescli.errors import LimitError
-from bayescli.language import syntax
-from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.words import format_name, format_state, split_step
 from bayescli.model.binding import Scope
-from bayescli.model.cpds import NoisyMax
-from bayescli.model.dynamic import Dynamic, Lagged, Timeline, naming
-from bayescli.model.network import Definition, Network, Parents, TypedCpd, TypedOutcome
+from bayescli.model.dynamic import Dynamic, Lagged, naming
+from bayescli.model.network import Definition, Network, Parents
 from bayescli.model.variables import Variables
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader
@@ -21,8 +17,8 @@ from bayescli.validation.draft import CpdDraft, Draft, Problems, placed, span
 from bayescli.validation.statements import read_statements
 
 
-def with_past(draft: Draft, problems: Problems) -> tuple[Draft, dict[str, tuple[str, int]]]:
-    """The draft of the transition network; and for each root that it adds, the variable's name and the lag."""
+def with_past(draft: Draft, problems: Problems) -> tuple[Draft, list[Lagged]]:
+    """The draft of the transition network; and what each root that it adds stands for."""
     declared = Variables(draft.variables)
     step = copy(draft)
     step.arcs, step.checks, step.needs_all_tables = [], [], True
@@ -54,30 +50,25 @@ def with_past(draft: Draft, problems: Problems) -> tuple[Draft, dict[str, tuple[
             step.arcs.append((placed(f"{name}[t-{source.lag}]", *span(tail)), head))
         else:
             step.arcs.append((tail, head))
-    past: dict[str, tuple[str, int]] = {}
+    past = [Lagged(index, lag) for index in sorted(longest) for lag in range(1, longest[index] + 1)]
     step.variables, step.cpts = list(draft.variables), None if draft.cpts is None else list(draft.cpts)
-    for index in sorted(longest):
+    for index, lag in past:  # each gets a CPD that means nothing, so that the transition is a valid network
         variable, size = declared[index], declared.sizes[index]
-        for lag in range(1, longest[index] + 1):
-            name = placed(f"{variable.name}[t-{lag}]", *span(variable.name))
-            past[name] = variable.name, lag
-            step.variables.append(variable.replace(name=name))
-            if step.cpts is not None:
-                step.cpts.append((name, [f"1/{size}"] * size if size else {"mean": "0", "sd": "1"}))
-            elif step.equations is not None:
-                entries = (f"P({format_name(name)}={format_state(state)}) = 1/{size}" for state in variable.states)
-                step.equations = [*step.equations, *entries]
+        name = placed(f"{variable.name}[t-{lag}]", *span(variable.name))
+        step.variables.append(variable.replace(name=name))
+        if step.cpts is not None:
+            step.cpts.append((name, [f"1/{size}"] * size if size else {"mean": "0", "sd": "1"}))
+        elif step.equations is not None:
+            entries = (f"P({format_name(name)}={format_state(state)}) = 1/{size}" for state in variable.states)
+            step.equations = [*step.equations, *entries]
     return step, past
 
 
-def read_template(
-    draft: Draft, transition: Definition, past: Mapping[str, tuple[str, int]], problems: Problems
-) -> Definition:
+def read_template(draft: Draft, transition: Definition, past: Sequence[Lagged], problems: Problems) -> Definition:
     """The dynamic network that has this transition network. It is valid only if `problems` has no errors afterwards."""
-    known = transition.variables.names.exact
-    if not all(name in known for name in (*past, *draft.static, *(name for name, _ in past.values()))):
+    count = len(draft.variables)
+    if len(transition.variables) != count + len(past):  # a faulty one was left out
         return transition
-    count = len(known) - len(past)
     variables = Variables(transition.variables[:count])
     parents = [tuple(parent for parent in found if parent < count) for found in transition.parents[:count]]
     template = transition.recast(
@@ -86,10 +77,10 @@ def read_template(
         parents=parents,
         transition=transition,
         initial=transition.replace(variables=variables, parents=parents),
-        past=tuple(Lagged(known[name], lag) for name, lag in past.values()),
-        static=frozenset(known[name] for name in draft.static),
+        past=tuple(past),
+        static=frozenset(map(variables.named, draft.static)),
     )
-    _check_variables(draft, template, problems)
+    _check_static(draft, template, problems)
     used = set(transition.typed.used)
     scope = Scope(transition.variables, transition.parameters, used, in_file=True)
     if isinstance(transition, Network):
@@ -98,15 +89,13 @@ def read_template(
     elif draft.initial is not None or draft.joint is not None or draft.facts is not None:
         problems.report("shape", "a dynamic network takes its probabilities from `cpts`", "add them", draft.initial)
     if draft.checks and not problems.errors:
-        named = naming(template, draft.checks).variables
-        template = template.replace(
-            checks=read_statements(draft, template, scope._replace(variables=named), problems).checks
-        )
+        scope = scope._replace(variables=naming(template, draft.checks).variables)
+        template = template.replace(checks=read_statements(draft, template, scope, problems).checks)
     return template.replace(typed=template.typed._replace(cpts={}, used=frozenset(used)))
 
 
-def _check_variables(draft: Draft, template: Dynamic, problems: Problems) -> None:
-    """Reports a static variable that has a changing parent, or the name of another's step; and any other role."""
+def _check_static(draft: Draft, template: Dynamic, problems: Problems) -> None:
+    """Reports a static variable that has a changing parent, or the name of another's step."""
     variables = template.transition.variables
     for name in draft.static:
         for parent in template.transition.parents[variables.named(name)]:
@@ -116,10 +105,6 @@ def _check_variables(draft: Draft, template: Dynamic, problems: Problems) -> Non
         stem, step = split_step(name)
         if step and variables.names.find(stem) is not None:
             problems.report("repeated", f"`{name}` is also the name of a step of `{stem}`", "rename it", name)
-    for variable in draft.variables:
-        if variable.role != "chance":
-            message = f"`{variable.name}` is a {variable.role}, and a dynamic network has only chance variables"
-            problems.report("dynamic", message, "write out each step as variables of its own", variable.name)
 
 
 def _read_initial(draft: Draft, template: Dynamic, transition: Network, reader: CptReader) -> Definition:
@@ -161,55 +146,3 @@ def _initial_parents(child: int, parents: Parents, node: CpdDraft, variables: Va
     if isinstance(node, dict) and ("mean" in node or "logistic" in node):
         return tuple(parent for parent in parents if variables[parent].continuous)
     return parents
-
-
-def with_text(network: Definition) -> Definition:
-    """An unrolled network with its template's text behind each CPD, so that parameters and fractions are kept."""
-    timeline = network.variables
-    if not isinstance(timeline, Timeline) or not isinstance(network, Network):
-        return network
-    texts = {}
-    for index, (variable, position) in enumerate(timeline.origins()):
-        part = timeline.template.part(variable, position).as_network()
-        names = {parent: timeline[timeline.index_of(parent, position)].name for parent in part.parents[variable]}
-        if variable in part.typed.cpts:
-            texts[index] = _renamed(part, variable, names)
-    return network.replace(typed=network.typed._replace(cpts=texts, rounded=timeline.template.typed.rounded))
-
-
-def _renamed(network: Network, variable: int, names: Mapping[int, str]) -> TypedCpd:
-    """A CPD's text, with other names for its parents."""
-    keys, outcomes, _ = network.typed.cpts[variable]
-
-    def renamed(text: str, is_event: bool = True) -> str:
-        for word in [] if text in ("", "else") else reversed(_words(text, is_event)):
-            is_parameter = Scope(network.variables, network.parameters).is_parameter(word.text)
-            parent = network.variables.names.find(word.text)
-            if parent is not None and parent in names and not is_parameter:
-                text = text[: word.start] + format_name(names[parent], in_event=False) + text[word.end :]
-        return text
-
-    def formula(outcome: TypedOutcome) -> TypedOutcome:
-        if not isinstance(outcome, dict):
-            return outcome
-        return {key: renamed(text, False) if key in ("mean", "logistic") else text for key, text in outcome.items()}
-
-    if not names or not keys:
-        return TypedCpd(keys, outcomes)
-    *others, last = keys
-    last = last if isinstance(network.cpds[variable], NoisyMax) else renamed(last)  # `leak` is no event
-    return TypedCpd([*map(renamed, others), last], list(map(formula, outcomes)))
-
-
-@cache
-def _words(text: str, is_event: bool) -> list[syntax.Word]:
-    """The names in an event or an expression, from left to right. States are not among them."""
-
-    def words(node: object) -> Iterator[syntax.Word]:
-        if isinstance(node, syntax.Word):
-            yield node
-        elif isinstance(node, tuple):
-            for part in [node.name] if isinstance(node, syntax.Atom) else node:
-                yield from words(part)
-
-    return list(words(parse_event(text) if is_event else parse_expression(text)))
