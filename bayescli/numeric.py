@@ -31,7 +31,7 @@ class Subnormal(float):
     digits: Decimal
 
     @classmethod
-    def of(cls, value: Fraction) -> Subnormal:
+    def of(cls, value: Fraction | Decimal) -> Subnormal:
         number = cls(value)
         number.digits = widen(value)
         return number

@@ -131,11 +131,7 @@ def _rewired(network: Network, added: Sequence[Variable], families: dict[int, tu
 def _entry(value: float | Fraction | Decimal) -> float | Fraction:
     if not isinstance(value, Decimal):
         return value
-    if value and value < LEAST_NORMAL:
-        tiny = Subnormal(value)
-        tiny.digits = value
-        return tiny
-    return float(value)
+    return Subnormal.of(value) if value and value < LEAST_NORMAL else float(value)
 
 
 def _repeated(single: T, count: int, then: Callable[[T, T], T]) -> T:

@@ -67,7 +67,7 @@ class Kalman:
         readings = np.reshape([block.columns[source] for source in self.readings], (-1, block.size))
 
         def step(state: Floats, kinds: Indices, readings: Floats) -> KalmanPass:
-            rows = np.zeros((len(self.sources) + carried, *stacked.shape[1:2], len(kinds)))
+            rows = np.zeros((len(self.sources) + carried, stacked.shape[1], len(kinds)))
             own = stacked.take(kinds, axis=-1)
             rows[: len(own), : carried + 1] = _substituted(own[:, : carried + 1], state)
             rows[: len(own), carried + 1 :] = own[:, carried + 1 :]
