@@ -13,7 +13,7 @@ from bayescli import limits
 from bayescli.engine.pool import Progress, no_progress
 from bayescli.errors import Diagnostic, InvalidNetworkError, LimitError, listing
 from bayescli.graph import connected_groups
-from bayescli.inference.simplex import Form, Polytope, Worlds, form_of
+from bayescli.inference.simplex import Form, Polytope, form_of
 from bayescli.inference.solver import Bounds, JointTable, Solver, Value, impossible_evidence, minimal_conflict
 from bayescli.model.events import TRUE, Event, assignment, conjunction, format_event, negate, variables_in
 from bayescli.model.logic import TruthTables, cases
@@ -40,7 +40,7 @@ class CredalSet:
             )
             raise LimitError("facts-size", message, "use fewer variables, or describe the model with `arcs` and `cpts`")
         self.truths = TruthTables(self.among, self._sizes)
-        self._polytope = Polytope(Worlds(self.truths.count))
+        self._polytope = Polytope(self.truths.count)
         self._conditions: tuple[Event, ...] = ()
         self._peaks: dict[Hashable, Fraction] = {}
         self.constraints: tuple[Constraint, ...] = ()  # the facts, with each independence in its linear form

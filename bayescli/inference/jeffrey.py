@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from bayescli import limits
-from bayescli.errors import ImpossibleEvidenceError, InputError, listing
+from bayescli.errors import ImpossibleEvidenceError, InputError, LimitError, listing
 from bayescli.inference.solver import Bounds, Estimate, Solver
 from bayescli.model.events import TRUE
 from bayescli.model.questions import Evidence, Likelihood, Question, format_finding
@@ -27,12 +27,15 @@ def revise(solver: Solver, evidence: Evidence) -> Evidence:
     for variable, _, _ in stated:
         own = dict.fromkeys(pair for finding in stated if finding.variable == variable for pair in finding.stated)
         fitted[variable] = Likelihood(variable, (Fraction(1),) * variables.sizes[variable], tuple(own))
+    if len(fitted) > limits.JEFFREY_VARIABLES:
+        message = f"findings state the probabilities of over the limit of {limits.JEFFREY_VARIABLES} variables"
+        raise LimitError("evidence-size", message, "weigh their states with `likelihood(X: a=3, b=1)`")
     wanted = {variable: _shares(finding, named) for variable, finding in fitted.items()}
 
     def current() -> Evidence:
         return Evidence((*others, *fitted.values()), evidence.actions)
 
-    for _ in range(2 if exact else limits.JEFFREY_ROUNDS):
+    for _ in range(2 if exact else limits.JEFFREY_STEPS // len(fitted)):
         moved = False
         for variable, shares in wanted.items():
             posterior, weights = _posterior(solver, variable, current()), list(fitted[variable].weights)
@@ -51,7 +54,7 @@ def revise(solver: Solver, evidence: Evidence) -> Evidence:
             return current()
     if exact:
         raise InputError("inexact", f"{named} bear on one another, so they are met by iteration", "leave out --exact")
-    message = f"no distribution with {named} was found in the limit of {limits.JEFFREY_ROUNDS:,} rounds"
+    message = f"no distribution with {named} was found in the limit of {limits.JEFFREY_STEPS:,} steps"
     raise ImpossibleEvidenceError("impossible", message, "the model may not allow them together; change or drop one")
 
 

@@ -29,16 +29,17 @@ def evidence_graph(parents: Graph, evidence: Evidence) -> tuple[list[Sequence[in
     return graph, observed
 
 
-def requisite(network: Definition, targets: Iterable[int], evidence: Evidence) -> set[int]:
-    """Bayes-ball (Shachter, 1998): the variables whose tables P(targets | evidence) can depend on.
-
-    Each table is taken as one more parent of its variable, and is requisite if that is d-connected to the targets.
-    """
+def _with_tables(network: Definition) -> Graph:
+    """The graph with each variable's table as one more parent of it, numbered after all the variables."""
     count = len(network.variables)
-    with_tables = [[*parents, count + child] for child, parents in enumerate(network.parents)] + [[]] * count
-    graph, observed = evidence_graph(with_tables, evidence)
-    reached = d_connected(graph, targets, observed)
-    return {variable for variable in range(count) if count + variable in reached}
+    return [[*parents, count + child] for child, parents in enumerate(network.parents)] + [[]] * count
+
+
+def requisite(network: Definition, targets: Iterable[int], evidence: Evidence) -> set[int]:
+    """Bayes-ball (Shachter, 1998): the variables whose tables P(targets | evidence) can depend on."""
+    graph, observed = evidence_graph(_with_tables(network), evidence)
+    count = len(network.variables)
+    return {node - count for node in d_connected(graph, targets, observed) if count <= node < 2 * count}
 
 
 class PartialSolver(Solver):
@@ -66,7 +67,10 @@ class PartialSolver(Solver):
 
     def answerable(self, variables: Iterable[int], evidence: Evidence) -> list[int]:
         """Those of the variables whose posteriors need no missing table."""
-        return [v for v in variables if requisite(self.network, [v], evidence) <= self.network.tables.keys()]
+        graph, observed = evidence_graph(_with_tables(self.network), evidence)
+        missing = [len(self.network.variables) + variable for variable in self.network.missing]
+        affected = d_connected(graph, missing, observed).difference(observed)
+        return [variable for variable in variables if variable not in affected]
 
     def _for(self, question: Question) -> Solver:
         return self.over([*question.open, *variables_in(question.target)], question.evidence)

@@ -1,14 +1,15 @@
 """Linear programming over distributions: the revised simplex method, in integers so that nothing is rounded.
 
-There is a column for each world, far more than there are constraints, so columns are never stored. `Worlds.best` prices
+There is a column for each world, far more than there are constraints, so columns are never stored. `best_world` prices
 them all at once, and `Polytope` generates the one that enters the basis.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from math import gcd
 from operator import mul
-from struct import Struct
+from struct import unpack
 
 Form = Sequence[tuple[int, int]]  # a sum of terms: a whole coefficient, times the probability of a set of worlds
 
@@ -26,56 +27,40 @@ def form_of(coefficients: Sequence[int]) -> Form:
     return [(1 << k, int("".join(["01"[c >> k & 1] for c in reversed(coefficients)]), 2)) for k in digits]
 
 
-class Worlds:
-    """Adds up a form at every world at once, each world having 32 bits of one long integer.
+def best_world(terms: Iterable[tuple[int, int]], count: int) -> int | None:
+    """Of `count` worlds, one at which a form is positive, and highest or nearly so.
 
-    That is about as quick as numpy, which would take longer to import than an exercise takes to answer.
+    The form is added up at every world at once, each having 32 bits of one long integer. That is about as quick as
+    numpy, which would take longer to import than an exercise takes to answer. The sums are made from the top digits
+    down, rounding down, so the first positive one is truly positive.
     """
+    factors: dict[int, int] = {}
+    for factor, worlds in terms:
+        factors[worlds] = factors.get(worlds, 0) + factor
+    width = 31 - len(factors).bit_length()
+    shift = max(map(int.bit_length, factors.values()))
+    sums: Sequence[int] = ()
+    zero = 0  # what stands for 0 in `sums`, whose parts are offset to keep them from being negative
+    while shift:
+        step = min(width, shift)
+        shift -= step
+        total = sum((f >> shift) * _lanes(worlds, count) for worlds, f in factors.items() if f >> shift)
+        total += _lanes((1 << count) - 1, count) << 31
+        part = unpack(f"<{count}I", total.to_bytes(4 * count, "little"))
+        sums = [(high << step) + low for high, low in zip(sums, part, strict=True)] if sums else part
+        zero = (zero << step) + 2**31
+        if (highest := max(sums)) > zero:
+            return sums.index(highest)
+        factors = {worlds: factor & ((1 << shift) - 1) for worlds, factor in factors.items()}
+    return None
 
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self.everything = (1 << count) - 1
-        self._layout = Struct(f"<{count}I")
-        self._spread: dict[int, int] = {}
 
-    def best(self, terms: Iterable[tuple[int, int]]) -> int | None:
-        """A world at which the form is positive, and highest or nearly so.
-
-        The sums are made from the top digits down, rounding down, so the first positive one is truly positive.
-        """
-        factors: dict[int, int] = {}
-        for factor, worlds in terms:
-            factors[worlds] = factors.get(worlds, 0) + factor
-        width = 31 - len(factors).bit_length()
-        shift = max(map(int.bit_length, factors.values()))
-        sums: Sequence[int] = ()
-        zero = 0  # what stands for 0 in `sums`, whose parts are offset to keep them from being negative
-        while shift:
-            step = min(width, shift)
-            shift -= step
-            part = self._sums({worlds: factor >> shift for worlds, factor in factors.items()})
-            sums = [(high << step) + low for high, low in zip(sums, part, strict=True)] if sums else part
-            zero = (zero << step) + 2**31
-            if (highest := max(sums)) > zero:
-                return sums.index(highest)
-            factors = {worlds: factor & ((1 << shift) - 1) for worlds, factor in factors.items()}
-        return None
-
-    def _sums(self, factors: dict[int, int]) -> Sequence[int]:
-        if len(self._spread) > 4 * len(factors) + 256:  # those of past questions
-            self._spread.clear()
-        total = self._lanes(self.everything) << 31
-        for worlds, factor in factors.items():
-            if factor:
-                total += factor * self._lanes(worlds)
-        return self._layout.unpack(total.to_bytes(self._layout.size, "little"))
-
-    def _lanes(self, worlds: int) -> int:
-        if worlds not in self._spread:
-            lanes = bytearray(self._layout.size)
-            lanes[3::4] = f"{worlds:0{self.count}b}".encode().translate(_DIGITS)
-            self._spread[worlds] = int.from_bytes(lanes, "big")
-        return self._spread[worlds]
+@lru_cache(maxsize=400)  # enough for two sets from each of the most facts that are allowed, and a question
+def _lanes(worlds: int, count: int) -> int:
+    """A set of worlds, with each of its bits spread out to 32."""
+    lanes = bytearray(4 * count)
+    lanes[3::4] = f"{worlds:0{count}b}".encode().translate(_DIGITS)
+    return int.from_bytes(lanes, "big")
 
 
 _PRIME, _GENERATOR = 2**31 - 1, 48271
@@ -89,9 +74,9 @@ class Polytope:
     world; or `~k`, the slack of constraint k; or None, an artificial one that has to be 0.
     """
 
-    def __init__(self, worlds: Worlds) -> None:
-        self.worlds = worlds
-        self._forms: list[Form] = [[(1, worlds.everything)]]
+    def __init__(self, count: int) -> None:
+        self._count = count  # of worlds
+        self._forms: list[Form] = [[(1, (1 << count) - 1)]]
         self._inequalities: list[int] = []
         self._basis: list[int | None] = [0]
         self._rows = [[1, 1, 1]]
@@ -100,7 +85,7 @@ class Polytope:
         self._draw = 1
 
     def copy(self) -> "Polytope":
-        twin = Polytope(self.worlds)
+        twin = Polytope(self._count)
         vars(twin).update(vars(self), _basis=list(self._basis), _rows=list(self._rows))
         return twin
 
@@ -167,7 +152,7 @@ class Polytope:
             return True
         terms = [(factor * self._determinant, worlds) for factor, worlds in objective]
         terms += [(-price * f, worlds) for price, form in zip(prices, self._forms, strict=True) for f, worlds in form]
-        world = self.worlds.best(terms)
+        world = best_world(terms, self._count)
         if world is None:
             return False
         column = [0, 0, *(coefficient(form, world) for form in self._forms)]

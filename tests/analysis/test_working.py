@@ -71,3 +71,26 @@ def test_a_picture_gives_utilities_as_the_file_does():
     }
     nodes = {node.name: node for node in bayescli.from_dict(diagram).draw(tables=True).picture.nodes}
     assert [row[-1] for row in nodes["Gain"].table] == ["utility", "-70", "200", "0", "0"] and not nodes["Go"].table
+
+
+def test_a_choice_with_one_option_stays_among_the_conditions():
+    diagram = {
+        "variables": {
+            "Go": {"type": "decision", "states": ["now"]},
+            "Late": "",
+            "Wet": "",
+            "Gain": {"type": "utility"},
+        },
+        "arcs": ["Go -> Late -> Wet -> Gain"],
+        "cpts": {"Late": {"Go=now": 0.5}, "Wet": {"Late": 0.2, "else": 0.6}},
+        "utilities": {"Gain": {"Wet": -10, "else": 5}},
+    }
+    assert "0.2 × (-10) + 0.8 × 5 = 2 " in repr(bayescli.from_dict(diagram).explain("EU(Go=now | Late)"))
+
+
+def test_smoothing_calls_no_backward_sum_a_prediction():
+    cpts = {"R": {"R[t-1]": 0.7, "else": 0.3}, "U": {"R": 0.9, "else": 0.2}}
+    chain = {"variables": ["R", "U"], "arcs": ["R[t-1] -> R -> U"], "initial": {"R": 0.5}, "cpts": cpts}
+    sections = bayescli.from_dict(chain).explain("P(R[1] | U[1..3])").derivation.sections
+    predicted = [each.goal for each in sections if any(step.rule.startswith("predict") for step in each.steps)]
+    assert predicted and all(len(goal.target) == 1 for goal in predicted)

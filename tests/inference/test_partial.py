@@ -9,6 +9,9 @@ import pytest
 
 import bayescli
 from bayescli.errors import BayesError
+from bayescli.inference.answers import solver_for
+from bayescli.model.events import Is
+from bayescli.model.questions import Evidence
 
 NAMES = "ABCDE"
 
@@ -119,3 +122,9 @@ def test_a_file_that_lacks_a_family_lacks_its_arcs_too(tmp_path):
     (tmp_path / "n.bif").write_text(BIF)
     with pytest.raises(BayesError, match="`A` has no probabilities"):
         bayescli.load(tmp_path / "n.bif")
+
+
+def test_a_picture_has_just_the_posteriors_that_need_no_missing_table():
+    solver = solver_for(bayescli.from_dict(PART).definition)
+    for findings, expected in [((), []), ((Is(1, frozenset([0])),), [1, 2]), ((Is(2, frozenset([0])),), [2])]:
+        assert solver.answerable(range(3), Evidence(findings)) == expected

@@ -13,7 +13,7 @@ from bayescli.analysis.explain.terms import Constant, Expression, Formula, Term,
 from bayescli.errors import LimitError, listing
 from bayescli.graph import ancestors
 from bayescli.inference.decisions import DecisionSolver
-from bayescli.model.events import FALSE, TRUE, Is, conjunction, conjuncts, format_event
+from bayescli.model.events import FALSE, TRUE, Event, Is, conjunction, conjuncts, format_event
 from bayescli.model.questions import Question
 from bayescli.numeric import format_for_people
 
@@ -91,25 +91,26 @@ class Rollback:
 
     def _weighed_utilities(self, here: Term) -> Iterator[Expression]:
         """With every decision made: the value in each row of each utility, times the probability of its key."""
-        diagram = self._solver.network
+        diagram, domains = self._solver.network, here.domains
         for utility in self._variables.with_role("utility"):
             cpd, parents = diagram.cpds[utility], diagram.parents[utility]
             keys = cpd.conditions or terms.assignments(parents, self._sizes)
-            chances = [terms.simplify(here.of([key]), self._sizes) for key in keys]
-            rows = [(p, row[0]) for p, row in zip(chances, cpd.rows, strict=True) if p.target != (FALSE,)]
+            left = (terms.restrict(key, domains, self._sizes) for key in keys)
+            rows = [(key, row[0]) for key, row in zip(left, cpd.rows, strict=True) if key != FALSE]
             self._require_few(len(rows), parents)
-            for chance, value in rows:
-                if value and self.value(chance := self._without_idle_choices(chance)):
+            for key, value in rows:
+                if value and self.value(chance := self._chance(key, here)):
                     amount = Constant(value, stated=True)
                     yield product([chance, amount]) if chance.target else amount
 
-    def _without_idle_choices(self, chance: Term) -> Term:
-        """A probability, less the choices that can influence neither its target nor what is observed."""
+    def _chance(self, event: Event, here: Term) -> Term:
+        """An event's probability, given all but the choices that can influence neither it nor what is observed."""
         diagram, decisions = self._solver.network, self._solver.order
         causes = [() if variable in decisions else parents for variable, parents in enumerate(diagram.parents)]
-        choices = [each for each in chance.given if isinstance(each, Is) and each.variable in decisions]
-        above = ancestors(causes, variables_of(chance.target + without(chance.given, choices)))
-        return chance._replace(given=without(chance.given, [each for each in choices if each.variable not in above]))
+        choices = [each for each in here.given if isinstance(each, Is) and each.variable in decisions]
+        above = ancestors(causes, variables_of([event, *without(here.given, choices)]))
+        idle = [each for each in choices if each.variable not in above]
+        return Term(conjuncts(event), without(here.given, idle), here.actions)
 
     def _require_few(self, count: int, variables: Sequence[int]) -> None:
         if count > (limit := limits.EXPLAINED_ROWS):

@@ -11,6 +11,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
+from itertools import islice
 from math import prod
 
 from bayescli.analysis.explain import rules, terms
@@ -19,7 +20,7 @@ from bayescli.analysis.explain.prover import Prover
 from bayescli.analysis.explain.rules import Step
 from bayescli.analysis.explain.terms import Constant, Expression, Term, variables_of
 from bayescli.engine.ordering import eliminate, min_weight, neighbours
-from bayescli.errors import LimitError, listing
+from bayescli.errors import LimitError
 from bayescli.graph import ancestors
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.partial import requisite
@@ -253,7 +254,7 @@ class _Elimination:
         return "\n".join([title, *map("\t".join, rows)]) if factor.scope else f"{title} = {rows[1][0]}"
 
     def _names(self, variables: Sequence[int]) -> str:
-        return listing(map(self._name, variables), _MAX_LISTED)
+        return _first_of(", ", map(self._name, variables), len(variables))
 
     def _name(self, variable: int) -> str:
         """With its value, if it is observed. A bare name is a variable left open, so `=true` is written out."""
@@ -264,5 +265,9 @@ class _Elimination:
 
 
 def _format_product(factors: Sequence[_Factor]) -> str:
-    listed = " ".join(factor.label for factor in factors[:_MAX_LISTED])
-    return listed if len(factors) <= _MAX_LISTED else f"{listed} and {len(factors) - _MAX_LISTED:,} more"
+    return _first_of(" ", (factor.label for factor in factors), len(factors))
+
+
+def _first_of(separator: str, texts: Iterable[str], count: int) -> str:
+    listed = separator.join(islice(texts, _MAX_LISTED))
+    return listed if count <= _MAX_LISTED else f"{listed} and {count - _MAX_LISTED:,} more"

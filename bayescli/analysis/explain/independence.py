@@ -32,7 +32,8 @@ class DSeparation:
         if not term.given and not term.actions:
             return term
         graph, nodes = evidence_graph(self.parents, term.evidence)
-        given = tuple(f for f, node in zip(term.given, nodes, strict=False) if node in self.d_connected(term))
+        reached = self.d_connected(term)
+        given = tuple(finding for finding, node in zip(term.given, nodes, strict=False) if node in reached)
         causes = ancestors(graph, variables_of((*term.target, *given)))
         return Term(term.target, given, tuple(action for action in term.actions if action.variable in causes))
 

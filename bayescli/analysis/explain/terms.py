@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from math import inf
 from operator import add, mul, sub, truediv
-from typing import Any
+from typing import Any, TypeVar
 
 from bayescli.model import events
 from bayescli.model.events import FALSE, TRUE, Event, Is, Junction, Threshold, WeightedSum, conjuncts, holds
@@ -18,6 +18,7 @@ from bayescli.model.questions import Evidence, Finding, Likelihood
 from bayescli.tuples import NamedTuple
 
 Domains = Mapping[int, frozenset[Any]]  # the states that are left to some variables, or the one measured value
+Kept = TypeVar("Kept", bound=Finding)
 
 _OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv}
 _MAX_CONDITION_NUMBER = 50  # of a formula whose terms are printed with six digits
@@ -98,7 +99,7 @@ def variables_of(findings: Iterable[Finding]) -> list[int]:
     return list(dict.fromkeys(Evidence(tuple(findings)).variables()))
 
 
-def without(findings: Iterable[Finding], others: Iterable[Finding]) -> tuple[Finding, ...]:
+def without(findings: Iterable[Kept], others: Iterable[Finding]) -> tuple[Kept, ...]:
     left_out = set(others)
     return tuple(finding for finding in findings if finding not in left_out)
 
@@ -141,7 +142,7 @@ def simplify(term: Term, sizes: Sequence[int]) -> Term:
     kept = tuple(f for f in term.given if isinstance(f, Likelihood) or (isinstance(f, Threshold) and is_point(f)))
     conditions = [finding for finding in without(term.given, kept) if not isinstance(finding, Likelihood)]
     given, domains = _propagate(conditions, Term((), kept, term.actions).domains, sizes)
-    target, _ = _propagate([part for part in term.target if part not in given], domains, sizes)
+    target, _ = _propagate(list(without(term.target, given)), domains, sizes)
     return term.of(target, [*given, *kept])
 
 
