@@ -24,7 +24,7 @@ from bayescli.model.network import Definition, Network
 from bayescli.model.questions import NO_EVIDENCE
 from bayescli.numeric import LEAST_NORMAL, Numbers
 from bayescli.tuples import NamedTuple
-from bayescli.validation.typed import in_fractions
+from bayescli.validation.typed import in_floats, in_fractions
 
 SMALL_JOINT = 2**16  # entries, up to which a network is worked in fractions, and searched whole if it has zeros
 _LARGEST_OPENED = 2**12  # rows of a gate or noisy node that is written out, to see whether it needs all its parents
@@ -112,13 +112,8 @@ def _in_floats(network: Network) -> Network:
     def readable(row: Distribution) -> Distribution:
         return tuple(map(float, row)) if any(p.denominator > _LONGEST_DENOMINATOR for p in row) else row
 
-    new = {
-        variable: [*map(readable, rows)] for variable, rows in enumerate(tables) if variable not in network.typed.cpts
-    }
-    cpds = [
-        cpd.with_rows([tuple(map(float, row)) for row in rows]) for cpd, rows in zip(network.cpds, tables, strict=True)
-    ]
-    return retyped(network, new).replace(cpds=cpds, exact=False)
+    new = {v: [*map(readable, rows)] for v, rows in enumerate(tables) if v not in network.typed.cpts}
+    return in_floats(network).replace(typed=retyped(network, new).typed)
 
 
 def _has_zeros(cpd: Cpd) -> bool:

@@ -20,8 +20,12 @@ from bayescli.tuples import NamedTuple
 _PAGE = Screen(width=80)  # for a pipe or a file
 _INDENT = " " * 4
 _MIN_COLUMN = 44  # cells before the names of the rules
-# What wrapping keeps on one line: a short path, a probability, a list of numbers, and a sign with what follows it.
-_UNBROKEN = r"(?<!\S)\S{1,16}(?: (?:->|<-) \S{1,16}){1,3}(?!\S)|\([^()]{1,60}\)|= \[[^][]{1,60}\]|(?<!\S)[-=+/×] "
+_UNBROKEN = (  # what wrapping keeps on one line
+    r"(?<!\S)\S{1,16}(?: (?:->|<-) \S{1,16}){1,3}(?!\S)",  # a short path
+    r"\((?:[^()]|do\([^()]*\)){1,60}\)",  # a probability
+    r"= \[[^][]{1,60}\]",  # a list of numbers
+    r"(?<!\S)[-=+/×] ",  # a sign, with what follows it
+)
 
 
 class StepRecord(NamedTuple):
@@ -148,7 +152,7 @@ class _TextLayout:
             return match[0].replace(" ", "\0") if len(match[0]) < self._width - 16 else match[0]
 
         lines = wrap(
-            re.sub(_UNBROKEN, protect, printable(text)),
+            re.sub("|".join(_UNBROKEN), protect, printable(text)),
             width or self._width,
             initial_indent=indent,
             subsequent_indent=indent + hanging,

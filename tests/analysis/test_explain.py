@@ -333,6 +333,10 @@ def test_folding_loses_nothing(folder, width, monkeypatch):
     assert sorted("".join(lines).replace(" ", "")) == sorted("".join(written(solver, explanation, "text").split()))
 
 
+def test_folding_keeps_a_probability_with_an_action_whole(bayes):
+    assert "P(~Severe | do(Drug))" in bayes("explain", "treatment.yaml", "P(Recovers | do(Drug))").out
+
+
 def test_a_product_in_latex_goes_on_with_its_sign(bayes):
     text = bayes("explain", "burglary.yaml", "P(~JohnCalls, ~Earthquake, ~Alarm)", "--format", "markdown").out
     assert r"&\quad {} \times P(\lnot \text{JohnCalls}" in text

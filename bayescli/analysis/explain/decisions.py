@@ -65,10 +65,9 @@ class Rollback:
             reason = "With every decision made, each value of each utility is weighed by its probability."
             step = Step("expected utility", total(self._weighed_utilities(here)), (reason,))
         elif given := policies[0].given:
-            decision, known = names([policies[0].decision], self._variables), names(given, self._variables)
-            step = Step(
-                "average over outcomes", self._average(here, given), (f"{decision} is decided knowing {known}.",)
-            )
+            decision = names([policies[0].decision], self._variables)
+            reason = f"{decision} is decided knowing {names(given, self._variables)}."
+            step = Step("average over outcomes", self._average(here, given), (reason,))
         else:
             return self._best_option(here, policies[0].decision, policies[0].choices[0])
         return step, [term for term in terms.terms_in(step.expression) if term.function != "P"]

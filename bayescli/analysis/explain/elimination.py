@@ -82,14 +82,12 @@ class EliminationProver(Prover):
                 working.append("Divide by the same for the conditions alone.")
             value = self._fraction(self._solver.probability(event, evidence))
             return Step("variable elimination", Constant(value), working=tuple(working))
-        rule, working = "the same elimination", []
+        rule, working = "the same elimination", list[str]()
         if (kept, evidence) not in self._tables:
             weigh = self._solver.weights if has_scale else self._solver.distribution
             self._tables[kept, evidence] = table = list(map(self._fraction, weigh(kept, evidence)))
-            rule, working = (
-                "variable elimination",
-                list(_Elimination(network, evidence, self._order).lines(kept, among)),
-            )
+            rule = "variable elimination"
+            working += _Elimination(network, evidence, self._order).lines(kept, among)
             working.append("Its entries are:" if has_scale else "Normalised, its entries are:")
             for case, weight in zip(terms.assignments(kept, self.sizes), table, strict=True):
                 working.append(f"{format_event(case, self.variables)}: {format_number(weight, 6)}")
@@ -161,11 +159,8 @@ class _Elimination:
         for index, (variable, bucket) in enumerate(zip(order, buckets, strict=False)):
             is_shown = self._in_full or index not in middle or len(middle) == 1
             products.append(product := self._multiply(f"g{index + 1}", variable, bucket))
-            add(
-                result := self._sum_out(
-                    f"f{index + 1}", variable, product if is_shown else product._replace(entry=None)
-                )
-            )
+            result = self._sum_out(f"f{index + 1}", variable, product if is_shown else product._replace(entry=None))
+            add(result)
             sigma = f"{'Σ' if self._sizes[variable] else '∫'}[{self._name(variable)}]"
             if self._in_full:
                 if len(bucket) > 1:
