@@ -49,8 +49,11 @@ class DiscreteEstimator(Estimator[Statistics]):
     def given(self) -> Floats:
         return self.entries(self.cpd)
 
-    def prior_for(self, statistics: Statistics, kept: Bools) -> tuple[Floats, Bools]:
-        """Each entry's pseudo-count, and which entries are rare."""
+    def prior_for(self, statistics: Statistics, current: Cpd, kept: Bools) -> tuple[Floats, Bools]:
+        """Each entry's pseudo-count, and which entries are rare.
+
+        One that has grown in the `current` CPD is rare no longer, or EM could go back and forth for ever.
+        """
         is_free, is_rare = ~kept[:, None], np.zeros(self.given.shape, bool)
         if self.experience is not None:
             return self.experience * self.given * is_free, is_rare
@@ -58,22 +61,26 @@ class DiscreteEstimator(Estimator[Statistics]):
             least = self.prior / _SWAMPED / (self.row_weights(statistics)[:, None] + self.size * self.prior)
             is_rare = is_free & (self.given < least)
             if is_rare.any():
-                is_rare &= self.mode(statistics, self.cpd, kept, np.zeros(is_rare.shape)) < least
+                frequencies = self.mode(statistics, current, kept, np.zeros(is_rare.shape))
+                is_rare &= np.maximum(frequencies, self.entries(current)) < least
         return np.where(is_free & ~is_rare, self.prior, 0.0), is_rare
 
     def kept_rows(self, statistics: Statistics, least: float = 0.0) -> Bools:
-        is_borne_out = self.ruled_out(statistics) <= least * 1e-6  # expected counts are never quite 0
-        is_certain = np.count_nonzero(self.given, axis=1) == 1
+        is_certain, is_borne_out = np.count_nonzero(self.given, axis=1) == 1, self.is_borne_out(statistics, least)
         kept: Bools = (is_certain | self.is_unreached(statistics, least)) & is_borne_out
         if not least:  # under EM, a rare entry must be free to grow
-            kept |= (self.prior_for(statistics, kept)[1].sum(axis=1) == self.size - 1) & is_borne_out
+            kept |= (self.prior_for(statistics, self.cpd, kept)[1].sum(axis=1) == self.size - 1) & is_borne_out
         return kept
+
+    def is_borne_out(self, statistics: Statistics, least: float) -> Bools:
+        """Which given rows rule out no case."""
+        return self.ruled_out(statistics) <= least * 1e-6  # expected counts are never quite 0
 
     def is_unreached(self, statistics: Statistics, least: float) -> Bools:
         return self.row_weights(statistics) <= least
 
     def best_rows(self, statistics: Statistics, current: Cpd, kept: Bools) -> list[Outcome]:
-        pseudo_counts, is_rare = self.prior_for(statistics, kept)
+        pseudo_counts, is_rare = self.prior_for(statistics, current, kept)
         rows = self.mode(statistics, current, kept, pseudo_counts)
         if (is_held := is_rare & (rows < self.given + 1e-12)).any():
             held, rest = self.given * is_held, rows * ~is_held
@@ -82,7 +89,7 @@ class DiscreteEstimator(Estimator[Statistics]):
         return list(map(tuple, rows.tolist()))
 
     def log_priors(self, statistics: Statistics, cpds: Sequence[Cpd], kept: Bools) -> Floats:
-        pseudo_counts, _ = self.prior_for(statistics, kept)
+        pseudo_counts, _ = self.prior_for(statistics, cpds[0], kept)
         return np.array([weighted_logs(pseudo_counts, self.entries(cpd)) for cpd in cpds])
 
     def random_start(self, random: np.random.Generator, columns: Columns) -> Cpd:
@@ -96,7 +103,7 @@ class DiscreteEstimator(Estimator[Statistics]):
     def notes(self, statistics: Statistics, cpd: Cpd, kept: Bools) -> Iterator[Note]:
         yield from super().notes(statistics, cpd, kept)
         fate = "keeps a probability that is 0 or tiny, since no case shows it to be larger"
-        _, is_rare = self.prior_for(statistics, kept)
+        _, is_rare = self.prior_for(statistics, cpd, kept)
         yield from self.note(np.asarray(is_rare.any(axis=1)), "tiny probabilities that are kept", fate)
 
 
@@ -142,7 +149,7 @@ class TableEstimator(DiscreteEstimator[Floats]):
         return normalised(statistics + pseudo_counts)
 
     def exact_rows(self, statistics: Floats, cpd: Cpd, kept: Bools) -> Sequence[Any]:
-        pseudo_counts, is_rare = self.prior_for(statistics, kept)
+        pseudo_counts, is_rare = self.prior_for(statistics, cpd, kept)
         simple = {value: Fraction(value).limit_denominator(_SIMPLE) for value in set(pseudo_counts.ravel().tolist())}
         if (statistics % 1).any() or not all(isclose(*pair, rel_tol=1e-15) for pair in simple.items()):
             return cpd.rows

@@ -20,6 +20,7 @@ from bayescli import graph
 from bayescli.arrays import Bools
 from bayescli.errors import ImpossibleEvidenceError, counted
 from bayescli.inference.densities import Columns
+from bayescli.learning.discrete import DiscreteEstimator
 from bayescli.learning.estimator import AnyEstimator, FitOptions, Say
 from bayescli.learning.statistics import Cases
 from bayescli.model.cpds import Cpd, Logistic, NoisyMax, Normal
@@ -112,9 +113,13 @@ def m_step(estimators: Estimators, expectation: Expectation, kept: Kept) -> Netw
     return expectation.network.replace(cpds=cpds)
 
 
+def _half_a_case(e_step: EStep) -> float:
+    return min(1.0, e_step.weight / e_step.cases) / 2
+
+
 def _still_kept(e_step: EStep, expectation: Expectation, kept: Kept) -> Kept:
     """The kept rows that less than half a case is expected to reach. On so little, the prior would wipe them out."""
-    half = min(1.0, e_step.weight / e_step.cases) / 2
+    half = _half_a_case(e_step)
     return {
         variable: rows & e_step.free[variable].kept_rows(expectation.statistics[variable], half) if rows.any() else rows
         for variable, rows in kept.items()
@@ -157,14 +162,22 @@ def _feasible_start(e_step: EStep, network: Network, kept: Kept, say: Say) -> Ro
     first = e_step(network)
     if first.log_likelihood == -inf:
         # With every zero made tiny, only the cases that were ruled out put any weight on those entries.
-        probe = e_step(blend(_PROBE_BLEND, {variable: np.zeros_like(rows) for variable, rows in kept.items()}))
+        nothing = {variable: np.zeros_like(rows) for variable, rows in kept.items()}
+        probe = e_step(blend(_PROBE_BLEND, nothing))
         if probe.log_likelihood == -inf:
             message = "some cases are impossible under the tables that are kept as they are"
             remedy = "find those cases with `bayes predict`, or fit those tables too"
             raise ImpossibleEvidenceError("impossible", message, remedy)
         say("the network's own tables rule out some cases, so EM starts from a blend with uniform ones", warning=True)
         kept = _still_kept(e_step, probe, kept)
-        first = e_step(blend(_START_BLEND, kept))
+        blameless = {
+            variable: estimator.is_borne_out(probe.statistics[variable], _half_a_case(e_step))
+            for variable, estimator in e_step.free.items()
+            if isinstance(estimator, DiscreteEstimator)
+        }
+        first = e_step(blend(_START_BLEND, blameless))
+        if first.log_likelihood == -inf:  # for a case whose weight is too small to show in the probe
+            first, kept = e_step(blend(_START_BLEND, nothing)), nothing
     return Round(first, kept)
 
 

@@ -84,7 +84,7 @@ class Estimator(ABC, Generic[Statistics]):
         """A start for EM in which every row differs. `columns` are some of the cases."""
 
     def log_priors(self, statistics: Statistics, cpds: Sequence[Cpd], kept: Bools) -> Floats:
-        """The log-density of the prior at each of some CPDs, up to a constant."""
+        """The log-density of the prior at each of some CPDs, up to a constant. The first is the current one."""
         return np.zeros(len(cpds))
 
     def estimate(self, statistics: Statistics, current: Cpd, kept: Bools) -> Cpd:

@@ -83,6 +83,21 @@ def test_the_prior_leaves_a_rare_entry_beside_others(fit, gains, form, tiny, bla
         assert fit(network, cases + "yes,high\n")[0].table(1)[0] == pytest.approx((6 / 12, 4 / 12, 2 / 12), rel=1e-6)
 
 
+def test_a_zero_that_some_case_contradicts_frees_no_other(fit):
+    network = "variables: {A: , B: [x, y, z]}\narcs: [A -> B]\n"
+    network += "cpts: {A: 0.5, B: {A: [0.5, 0.5, 0], ~A: [0, 0.5, 0.5]}}"
+    fitted, _ = fit(network, "A,B\nyes,z\n" + "yes,x\nno,y\nno,z\n?,x\n" * 50)
+    assert (fitted.table(1)[0][2] > 0, fitted.table(1)[1][0]) == (True, 0)
+
+
+@pytest.mark.parametrize("chance", np.linspace(0.0094, 0.0099, 6).round(5))
+def test_em_settles_where_an_entry_is_only_just_rare(fit, gains, chance):
+    """With its pseudo-count the row draws fewer of the cases, and on fewer the entry would be rare again."""
+    network = f"variables: [A, B]\narcs: [A -> B]\ncpts: {{A: 0.5, B: {{A: {chance}, ~A: 0.5}}}}"
+    _, said = fit(network, "A,B\n" + "yes,no\n" * 5 + "no,yes\nno,no\n" * 4 + "?,no\n" * 6, "--rounds", 50)
+    assert ("converged" in said, min(gains) > -1e-9) == (True, True)
+
+
 def test_em_raises_a_rare_entry_that_only_inference_shows(fit):
     network = "variables: [A, B]\narcs: [A -> B]\ncpts: {A: 1e-5, B: {A: 0.9, ~A: 0.1}}"
     fitted, _ = fit(network, "A,B,w\n?,yes,500\n?,no,500\n", "--over", "A", "--weight", "w")
