@@ -12,8 +12,8 @@ which count the rarity less, and each sample is weighed against them all (Veach 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import cycle, groupby
+from collections.abc import Iterable, Sequence
+from itertools import count, cycle
 from math import inf, prod
 
 import numpy as np
@@ -75,11 +75,14 @@ class BackwardSampler(NamedTuple):
 
 
 class _MiniBucket(NamedTuple):
-    """Tables are numbered: the factors, then what each mini-bucket leaves once its variable is summed out."""
+    """Some tables of a bucket. They are numbered: the factors, then the message of each mini-bucket."""
 
-    variable: int
+    message: int  # what is left once the bucket's variable is summed out
     tables: list[int]
     scope: set[int]
+
+
+Partition = dict[int, list[_MiniBucket]]  # by variable, in the order of elimination
 
 
 def backward_sampler(
@@ -89,14 +92,12 @@ def backward_sampler(
 
     No table has over `width` entries, unless one factor has. Each order gives two routes, the second more cautious.
     """
-    sizes = restriction.domain_sizes(problem.sizes)
     scopes = [set(factor.scope).difference(restriction.fixed) for factor in problem.factors]
     routes: list[list[Bucket]] = []
     for order, flattening in zip(orders, cycle(_FLATTENINGS)):
-        minis = _partition(scopes, sizes, order, width)
-        plan, numbers = _plan(scopes, minis)
-        buckets = [list(group) for _, group in groupby(range(len(minis)), key=lambda mini: minis[mini].variable)]
-        split = [[len(scopes) + mini for mini in bucket] for bucket in buckets if len(bucket) > 1]
+        buckets = _partition(scopes, restriction.domain_sizes(problem.sizes), order, width)
+        plan, numbers = _plan(scopes, buckets)
+        split = [[mini.message for mini in minis] for minis in buckets.values() if len(minis) > 1]
         run = Run(plan, problem.factors, problem.sizes, restriction, ARRAYS)
         try:
             kernel, (believed, cautious) = ARRAYS, _propagate(run, ARRAYS, split, flattening)
@@ -106,8 +107,8 @@ def backward_sampler(
             return None
         for tables, stray in ((believed, 0.0), (cautious, _STRAYS / (len(buckets) + 1))):
             route = []
-            for bucket in reversed(buckets):
-                variable, held = minis[bucket[0]].variable, [table for mini in bucket for table in minis[mini].tables]
+            for variable, minis in reversed(buckets.items()):
+                held = [table for mini in minis for table in mini.tables]
                 terms = [_term(kernel, tables[numbers[table]], variable, table >= len(scopes)) for table in held]
                 route.append(Bucket(variable, terms, stray))
             if not split:
@@ -117,43 +118,40 @@ def backward_sampler(
     return BackwardSampler(routes, restriction, constant)
 
 
-def _partition(scopes: list[set[int]], sizes: Sequence[int], order: Sequence[int], width: float) -> list[_MiniBucket]:
+def _partition(factors: list[set[int]], sizes: Sequence[int], order: Sequence[int], width: float) -> Partition:
     """Each table of a bucket, the largest first, joins the mini-bucket with room for it that it shares most with."""
-    rank = {variable: index for index, variable in enumerate(order)}
+    rank, messages = {variable: index for index, variable in enumerate(order)}, count(len(factors))
     waiting: dict[int, list[tuple[int, set[int]]]] = {variable: [] for variable in order}
+    buckets: Partition = {variable: [] for variable in order}
 
     def entries(scope: set[int]) -> int:
         return prod(map(sizes.__getitem__, scope))
 
-    def hand_on(table: int, scope: set[int]) -> None:
-        if scope:
-            waiting[min(scope, key=rank.__getitem__)].append((table, scope))
+    def hand_on(tables: Iterable[tuple[int, set[int]]]) -> None:
+        for table, scope in tables:
+            if scope:
+                waiting[min(scope, key=rank.__getitem__)].append((table, scope))
 
-    for table, scope in enumerate(scopes):
-        hand_on(table, scope)
-    minis: list[_MiniBucket] = []
-    for variable in order:
-        parts: list[_MiniBucket] = []
+    hand_on(enumerate(factors))
+    for variable, minis in buckets.items():
         for table, scope in sorted(waiting.pop(variable), key=lambda held: -entries(held[1])):
-            roomy = [part for part in parts[-32:] if scope <= part.scope or entries(part.scope | scope) <= width]
+            roomy = [mini for mini in minis[-32:] if scope <= mini.scope or entries(mini.scope | scope) <= width]
             if not roomy:
-                roomy.append(_MiniBucket(variable, [], set()))
-                parts += roomy
-            home = max(roomy, key=lambda part: len(part.scope & scope))
+                minis.append(_MiniBucket(next(messages), [], set()))
+            home = max(roomy, key=lambda mini: len(mini.scope & scope), default=minis[-1])
             home.tables.append(table)
             home.scope.update(scope)
-        for part in parts:
-            hand_on(len(scopes) + len(minis), part.scope - {variable})
-            minis.append(part)
-    return minis
+        hand_on((mini.message, mini.scope - {variable}) for mini in minis)
+    return buckets
 
 
-def _plan(factors: list[set[int]], minis: list[_MiniBucket]) -> tuple[Plan, list[int]]:
-    """The plan, in which tables of ones stand for the guesses; and its number for each table of the partition."""
-    ones: list[tuple[int, ...]] = [*((mini.variable,) for mini in minis), ()]
-    scopes = factors + [set(scope) for scope in ones]
-    total = len(scopes) - 1
-    numbers = list(range(len(factors)))
+def _plan(factors: list[set[int]], buckets: Partition) -> tuple[Plan, list[int]]:
+    """The plan, and its number for each table of the partition.
+
+    Each mini-bucket starts from a table of ones that stands for its guess. That leaf has the number of its message.
+    """
+    ones: list[tuple[int, ...]] = [*((variable,) for variable, minis in buckets.items() for _ in minis), ()]
+    scopes, numbers = factors + [set(scope) for scope in ones], list(range(len(factors)))
     steps: list[tuple[int, int]] = []
 
     def join_all(result: int, tables: Sequence[int]) -> int:
@@ -163,10 +161,11 @@ def _plan(factors: list[set[int]], minis: list[_MiniBucket]) -> tuple[Plan, list
             result = len(scopes) - 1
         return result
 
-    for guess, mini in enumerate(minis, len(factors)):
-        numbers.append(join_all(guess, [numbers[table] for table in reversed(mini.tables)]))
-        scopes[-1].remove(mini.variable)
-    join_all(total, [number for number in numbers if not scopes[number]])
+    for variable, minis in buckets.items():
+        for mini in minis:
+            numbers.append(join_all(mini.message, [numbers[table] for table in reversed(mini.tables)]))
+            scopes[-1].remove(variable)
+    join_all(len(numbers), [number for number in numbers if not scopes[number]])
     return Plan(scopes, ones, steps, len(steps)), numbers
 
 

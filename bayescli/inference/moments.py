@@ -30,9 +30,7 @@ def moment(solver: Solver, function: str, quantity: Quantity, evidence: Evidence
     elif isinstance(solver, ExactSolver) and function == "E":
         terms = [mean for mean, _ in _terms(solver, quantity, evidence)]
         value = _total([quantity.constant, *terms], network.exact)
-    elif isinstance(solver, ExactSolver) and not (
-        solver.hybrid and solver.hybrid.bears_on(quantity.variables, evidence)
-    ):
+    elif isinstance(solver, ExactSolver) and all(network.variables.sizes[v] for v in quantity.variables):
         value = _variance_by_chain(solver, quantity, evidence)
     else:
         return _as_continuous(solver, network, function, quantity, evidence)
@@ -63,12 +61,14 @@ def _variance_by_chain(solver: ExactSolver, form: LinearForm, evidence: Evidence
     The vector (1, U, V, U² + V², 2UV) changes linearly with each term, by a matrix with no negative entry, so it can be
     carried along a chain of auxiliary variables with five states.
     """
-    network, factors = solver.network, solver.factors(evidence, form.variables)
+    network = solver.network
     number = Fraction if network.exact else float
     deviations = [[value - mean for value in values] for mean, values in _terms(solver, form, evidence)]
     unit = max((abs(deviation) for row in deviations for deviation in row), default=0)
     if not unit:
         return Fraction(0)
+    hybrid = solver.hybrid if solver.hybrid and solver.hybrid.bears_on(form.variables, evidence) else None
+    factors = hybrid.mixture(form.variables, evidence).factors if hybrid else solver.factors(evidence, form.variables)
     before: tuple[int, ...] = ()
     for variable, row in zip(form.variables, deviations, strict=True):
         matrices = [_transfer(number(deviation / unit)) for deviation in row]

@@ -3,7 +3,7 @@
 import operator
 from fractions import Fraction
 from itertools import product
-from math import comb, prod, sqrt
+from math import comb, exp, prod, sqrt
 from random import Random
 
 import pytest
@@ -146,6 +146,15 @@ def test_moments_with_continuous_variables():
     assert model.query("SD(X + Y - 8*B)") == pytest.approx(sqrt(4 * 4 + 9))
     assert model.query("Var(B | X=2)") == pytest.approx(0.1875)
     assert model.query("P(3 - 2*X < 1)") == model.query("P(X > 1)")
+
+
+def test_the_variance_of_a_long_count_under_a_measurement():
+    names = [f"S{i}" for i in range(60)]
+    cpts = dict.fromkeys(names, 0.5) | {"X": {"S0": {"mean": 1, "sd": 1}, "~S0": {"mean": 0, "sd": 1}}}
+    variables = dict.fromkeys(names, ("true", "false")) | {"X": {"type": "continuous"}}
+    model = bayescli.from_dict({"variables": variables, "arcs": ["S0 -> X"], "cpts": cpts})
+    first = 1 / (1 + exp(-1.5))
+    assert model.query(f"Var({' + '.join(names)} | X=2)") == pytest.approx(59 / 4 + first * (1 - first))
 
 
 @pytest.mark.parametrize("seed", range(5))

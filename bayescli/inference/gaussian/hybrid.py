@@ -19,8 +19,7 @@ from bayescli.inference.factors import TableCache
 from bayescli.inference.gaussian.factors import HybridFactors, discretise, is_logistic, partition
 from bayescli.inference.gaussian.groups import Component, LinearFinding, exponentials, likelihood
 from bayescli.inference.gaussian.integration import Integrated
-from bayescli.inference.gaussian.mixture import Mixture
-from bayescli.inference.gaussian.mixture import NormalPart as NormalPart
+from bayescli.inference.gaussian.mixture import Mixture, NormalPart
 from bayescli.inference.gaussian.posterior import ZERO, Equation, Gaussian
 from bayescli.inference.solver import Scenario
 from bayescli.model.cpds import Table
@@ -51,9 +50,7 @@ class Hybrid:
         """Whether a continuous variable is among the ancestors of the variables or of the evidence."""
         return not (self._downstream.isdisjoint(variables) and self._downstream.isdisjoint(evidence.variables()))
 
-    def mixture(
-        self, variables: Sequence[int], evidence: Evidence, target: Event = TRUE, every_state: bool = True
-    ) -> Mixture:
+    def mixture(self, variables: Sequence[int], evidence: Evidence, target: Event = TRUE) -> Mixture:
         """The discrete problem that integration leaves, which weighs the variables and the target up to scale."""
         with localcontext(WIDE):
             return Mixture(self._factors(variables, evidence, target), self._exact.engine)
