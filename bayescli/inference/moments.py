@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import prod
 
 from bayescli import limits
-from bayescli.errors import InputError
+from bayescli.errors import InputError, LimitError
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.solver import Bounds, Estimate, Solver, Value
 from bayescli.language.arithmetic import square_root
@@ -128,6 +128,9 @@ def covariance(solver: Solver, function: str, first: Quantity, second: Quantity,
         xx, xy, yy = _by_polarisation(solver, first, second, evidence)
     elif not size:
         raise InputError("not-linear", "with a continuous variable, both must be linear", "use sums and multiples")
+    elif size > limits.TABULATED_CASES:
+        message = f"this is not linear, and its variables have more than the limit of {limits.TABULATED_CASES:,} cases"
+        raise LimitError("table-size", message, "use fewer variables, or only sums and multiples")
     else:
         _, (xx, xy, yy) = _by_enumeration(solver, first, second, evidence)
     if function == "Corr" and not xx * yy:

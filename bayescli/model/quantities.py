@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from math import prod
 from typing import NoReturn
@@ -11,7 +11,7 @@ from bayescli import limits
 from bayescli.errors import InputError, LimitError
 from bayescli.language import syntax
 from bayescli.language.arithmetic import evaluate, leaves
-from bayescli.model.events import FALSE, RELATIONS, TRUE, Event, Is, WeightedSum, assignment, disjunction
+from bayescli.model.events import FALSE, RELATIONS, TRUE, Event, Is, WeightedSum, conjunction, disjunction
 from bayescli.model.logic import cases
 from bayescli.model.variables import Variables
 from bayescli.tuples import NamedTuple
@@ -85,11 +85,7 @@ def against_zero(quantity: Quantity, relation: str, variables: Variables) -> Eve
     """The event that a quantity of discrete variables stands in a relation to 0."""
     holds, named = RELATIONS[relation], quantity.variables
     if isinstance(quantity, Tabulated):
-        rows = zip(cases(named, variables.sizes), quantity.values, strict=True)
-        found = [states for states, value in rows if holds(value, 0)]
-        if len(named) == 1:
-            return Is(named[0], frozenset(state for (state,) in found))
-        return disjunction(assignment(named, states) for states in found)
+        return _decision_tree(named, tuple(holds(value, 0) for value in quantity.values), variables.sizes)
     bound = -quantity.constant
     if not named:
         return TRUE if holds(0, bound) else FALSE
@@ -102,6 +98,20 @@ def against_zero(quantity: Quantity, relation: str, variables: Variables) -> Eve
         return Is(named[0], frozenset(state for _, state, weight in terms if holds(weight, bound)))
     parts = tuple(Is(variable, frozenset((state,))) for variable, state, _ in terms)
     return WeightedSum(parts, tuple(weight for _, _, weight in terms), relation, bound)
+
+
+def _decision_tree(named: Sequence[int], truths: tuple[bool, ...], sizes: Sequence[int]) -> Event:
+    """Shannon expansion: the event with this truth table. States that leave the same table share a branch."""
+    if all(truths) or not any(truths):
+        return TRUE if truths[0] else FALSE
+    first, step = named[0], len(truths) // sizes[named[0]]
+    branches: dict[tuple[bool, ...], set[int]] = {}
+    for state in range(sizes[first]):
+        branches.setdefault(truths[state * step : (state + 1) * step], set()).add(state)
+    rests = [
+        (Is(first, frozenset(states)), _decision_tree(named[1:], rest, sizes)) for rest, states in branches.items()
+    ]
+    return disjunction(map(conjunction, rests))
 
 
 class _Terms:

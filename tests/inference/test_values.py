@@ -124,6 +124,15 @@ def test_too_many_partial_sums_are_refused():
         independent(60, 0.5).query(f"P({' + '.join(f'{3**i % 10**9}*S{i}' for i in range(60))} > 9e9)")
 
 
+def test_arithmetic_that_is_not_linear_is_answered_up_to_its_limit():
+    model, names = independent(30, 0.1), [f"S{i}" for i in range(30)]
+    assert model.query(f"P(max({', '.join(names[:13])}) = 1)") == pytest.approx(1 - 0.9**13)
+    two_to_four = sum(comb(9, k) * 0.1**k * 0.9 ** (9 - k) for k in (2, 3, 4))
+    assert model.query(f"P(abs({' + '.join(names[:9])} - 3) < 2)") == pytest.approx(two_to_four)
+    with pytest.raises(LimitError, match="8,192 cases"):
+        model.query(f"Cov(S0 * S1, {' + '.join(names)})")
+
+
 def test_a_variance_keeps_its_digits():
     assert independent(2, "1 - 1e-12").query("Var(S0 + S1 + 1e9)") == pytest.approx(2e-12, rel=1e-9)
     assert bayescli.from_dict(DICE).query("SD(D1 + D2 | D1 + D2 = 7)") == 0
