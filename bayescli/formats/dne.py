@@ -8,15 +8,7 @@ from itertools import pairwise
 
 from bayescli.errors import Source, listing
 from bayescli.formats.braces import STRING, Block, Fields, bracketed_runs, items, whole_file, words
-from bayescli.formats.families import (
-    Family,
-    ForeignDraft,
-    batched,
-    filled_states,
-    interval_states,
-    numbered_states,
-    unsupported,
-)
+from bayescli.formats.families import Family, ForeignDraft, filled_states, interval_states, numbered_states, unsupported
 from bayescli.validation.draft import Draft, Row, TableDraft, Text, excerpt, numbers_in, problem
 
 _ENTRY = rf'[(,]((?:[^",()]+|{STRING})*)'  # of a list, where it may be empty and still hold its place
@@ -150,9 +142,10 @@ def _probabilities(family: Family, probs: str) -> Sequence[Row]:
         probs = re.sub(r"#\d+", lambda index: ",".join(_result_row(family, {}, index[0])), probs)
     if len(runs := bracketed_runs(probs)) != count:
         numbers = words(" ".join(runs))
-        is_short = size > 1 and len(numbers) == count * (size - 1)
-        rows = batched(numbers, size - 1) if is_short else family.plain_rows(" ".join(numbers))
-        runs = [",".join(numbers_in(row)) for row in rows]
+        if len(numbers) == count * (size - 1):
+            runs = [",".join(numbers[row * (size - 1) : (row + 1) * (size - 1)]) for row in range(count)]
+        else:
+            runs = [",".join(numbers_in(row)) for row in family.plain_rows(" ".join(numbers))]
     incomplete = [run for run in set(runs) if run.count(",") < size - 1 or "@" in run or not run]
     whole = {run: _completed(family, run) for run in incomplete}
     return [whole.get(run, run) for run in runs] if whole else runs

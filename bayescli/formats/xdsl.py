@@ -63,7 +63,7 @@ def read(source: Source) -> Draft:
             family.add(family.table(_utilities(family, content(node, "utilities"), weights.get(name, Fraction(1)))))
         elif node.tag != "decision" and (node.tag != "cpt" or content(node, "probabilities")):
             family.add(_cpd(family, node, document, by_agrum))
-    attributes = {key for _, node in nodes for element in node.iter() for key in element.keys()}  # noqa: SIM118
+    attributes = {key for group in root.iterfind("nodes") for keys in map(Element.keys, group.iter()) for key in keys}
     draft.left_out.update(_NOT_KEPT[key] for key in attributes | document.tags if key in _NOT_KEPT)
     return draft
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from functools import cached_property, partial
+from operator import attrgetter
 from pyexpat import ErrorString, ExpatError, ParserCreate
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
@@ -25,11 +26,11 @@ class Document:
             self.root = fromstring(_tidied(re.sub(_LONG_TABLE, self._set_aside, source.text)))
         except ParseError:
             self.root = _parse_or_explain(source)
-        tags: dict[str, str] = {}
-        for element in self.root.iter():
-            tag = element.tag
-            element.tag = tags.get(tag) or tags.setdefault(tag, tag.rpartition("}")[2].lower())
+        tags = {tag: tag.rpartition("}")[2].lower() for tag in set(map(attrgetter("tag"), self.root.iter()))}
         self.tags = set(tags.values())
+        if self.tags != tags.keys():
+            for element in self.root.iter():
+                element.tag = tags[element.tag]
 
     def numbers(self, parent: Element, tag: str) -> str:
         """The text of a child that holds a table."""

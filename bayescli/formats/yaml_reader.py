@@ -100,8 +100,9 @@ def _read_section(draft: Draft, key: str, node: Node | None) -> None:
             _read_variables(draft, node)
         case "arcs":
             _require(node is None or isinstance(node, list))
+            in_names = any("<-" in variable.name or "←" in variable.name for variable in draft.variables)
             for arc in node or ():
-                _read_arc(draft, arc)
+                _read_arc(draft, arc, points_left=not in_names)
         case "utilities":
             _read_utilities(draft, _mapping(node))
         case "scenarios":
@@ -209,14 +210,14 @@ def _bins(name: str, fields: Mapping[str, Node]) -> Binned:
     raise problem("bins", f"the bins of `{name}` {cause}", remedy, edges)
 
 
-def _read_arc(draft: Draft, node: Node) -> None:
-    """Reads a pair `[A, B]`, or text such as `A, B -> C <- D`."""
+def _read_arc(draft: Draft, node: Node, points_left: bool) -> None:
+    """Reads a pair `[A, B]`, or text such as `A, B -> C <- D`. Without `points_left`, `<-` is part of a name."""
     if not isinstance(node, str):
         _require(len(pair := _texts(node)) == 2)
         draft.arcs.append((pair[0], pair[1]))
         return
     chains = [arc_groups(node)]
-    if re.search("<-|←", node) and not any(re.search("<-|←", variable.name) for variable in draft.variables):
+    if points_left and ("<-" in node or "←" in node):
         pieces = re.finditer(r"(?s)(?:\A|<-|←)(.*?)(?=<-|←|\Z)", node)
         chains = [arc_groups(placed(piece[1], span(node)[0] + piece.start(1))) for piece in pieces]
     links = [link for chain in chains for link in pairwise(chain)]

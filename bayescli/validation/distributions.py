@@ -39,6 +39,7 @@ class DistributionReader:
         self.exact = exact
         self._rounded = rounded
         self._tolerance = _TOLERANCE  # widens once the user has been warned of rounded rows
+        self._parameters = Names(scope.parameters)
         self._numbers: dict[str, Fraction] = {}
         self._scalars: dict[tuple[str, tuple[str, ...]], Distribution] = {}
         self._events: dict[str, Event] = {}
@@ -177,7 +178,7 @@ class DistributionReader:
     def _scalar(self, node: str, variable: Variable, what: str) -> list[Fraction]:
         """A distribution from one word: a state that is certain, `uniform`, or the probability of true."""
         state, true = variable.find_state(node), variable.true_state
-        is_parameter = node.isalpha() and Names(self.scope.parameters).find(node) is not None
+        is_parameter = node.isalpha() and self._parameters.find(node) is not None
         if state is None and node.lower() == "uniform" and not is_parameter:
             return [Fraction(1, len(variable.states))] * len(variable.states)
         if state is not None and true is not None and is_parameter:

@@ -12,15 +12,15 @@ from bayescli.errors import InputError, LimitError, listing
 from bayescli.model.cpds import Table
 from bayescli.model.events import Is, conjuncts
 from bayescli.model.logic import format_configuration, index_of
-from bayescli.model.network import Definition, Joint
+from bayescli.model.network import AsTyped, Definition, Joint
 from bayescli.validation.distributions import DistributionReader
 from bayescli.validation.draft import problem
 
 
-def read_joint(rows: Mapping[str, str], network: Definition, numbers: DistributionReader) -> Joint | None:
+def read_joint(rows: Mapping[str, str] | str, network: Definition, numbers: DistributionReader) -> Joint | None:
     """The joint table as a network over the declared variables, or None if its problems are reported.
 
-    Each key is one full assignment. `else` is the probability of each assignment that is not listed.
+    It is pasted text, or keyed by full assignments. `else` is the probability of each one that is not listed.
     """
     problems, variables = numbers.problems, network.variables
     everything = range(len(variables))
@@ -29,6 +29,10 @@ def read_joint(rows: Mapping[str, str], network: Definition, numbers: Distributi
     if count > limits.TABLE_ENTRIES // 4:
         message = f"a joint table over these variables has more than the limit of {limits.TABLE_ENTRIES // 4:,} rows"
         raise LimitError("table-size", message, "describe the model with `arcs` and `cpts`")
+    if isinstance(rows, str):
+        from bayescli.validation.pasted import joint_rows
+
+        rows = joint_rows(rows, numbers)
     _refuse_counts(rows)
     before = problems.errors
     listed: dict[int, Fraction] = {}
@@ -53,7 +57,8 @@ def read_joint(rows: Mapping[str, str], network: Definition, numbers: Distributi
         raise problem("row-sum", message, remedy, rows["else"])
     numbers.normalised([*listed.values(), (rest or Fraction(0)) * (count - len(listed))], "the joint table", rows)
     cpds = _chain_rule(listed, rest or Fraction(0), count, numbers)
-    return network.recast(Joint, parents=[tuple(range(child)) for child in everything], cpds=cpds)
+    parents = [tuple(range(child)) for child in everything]
+    return network.recast(Joint, parents=parents, cpds=cpds, typed=AsTyped(joint=rows))
 
 
 def _refuse_counts(rows: Mapping[str, str]) -> None:

@@ -9,7 +9,8 @@ import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from bayescli.errors import InputError, listing
+from bayescli import limits
+from bayescli.errors import InputError, LimitError, listing
 from bayescli.language.words import BARS
 from bayescli.model.events import Is
 from bayescli.model.network import Parents
@@ -37,6 +38,9 @@ class Pasted(NamedTuple):
 
 def _split_table(text: str, source: str) -> Pasted:
     """The cells of a block of text in a source, by the first separator that gives all its lines as many."""
+    if len(text) > limits.PASTED_CHARACTERS:
+        message = f"this table is longer than the limit of {limits.PASTED_CHARACTERS:,} characters"
+        raise LimitError("table-size", message, "if its rows are cases, make a network with `bayes fit`", *span(text))
     position, lines = span(text)[0], []
     for line in map(str.strip, text.split("\n")):
         if re.search(r"\w", line) and not re.match(_REMARK, line):  # with no word, it is a rule or a blank

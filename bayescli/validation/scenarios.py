@@ -25,22 +25,22 @@ def read_scenarios(draft: Draft, network: Definition, problems: Problems) -> Def
     scope = Scope(naming(network, texts).variables, network.parameters, used, in_file=True)
     for text in uncut(draft.outputs, problems):
         problems.parse(text, partial(_bind_output, scope))
-    scenarios = []
+    scenarios, parameters = [], Names(network.parameters)
     for name, settings, evidence, description, _ in draft.scenarios:
         problems.attempt(name, check_name, name)
         for text in uncut(evidence, problems):
             problems.parse(text, lambda findings: bind_evidence(parse_conditions(findings), scope))
-        known = _read_settings(settings, scope, problems)
+        known = _read_settings(settings, parameters, scope, problems)
         scenarios.append(WhatIf(str(name), known, tuple(map(str, evidence)), str(description), span(name)))
     typed = network.typed._replace(used=frozenset(used))
     return network.replace(scenarios=tuple(scenarios), outputs=tuple(map(str, draft.outputs)), typed=typed)
 
 
-def _read_settings(settings: Mapping[str, str], scope: Scope, problems: Problems) -> dict[str, str]:
+def _read_settings(settings: Mapping[str, str], lookup: Names, scope: Scope, problems: Problems) -> dict[str, str]:
     """Each expression, by its parameter's name as that is declared."""
     names, known = list(scope.parameters), {}
     for name, text in settings.items():
-        if (index := Names(names).find(name)) is not None:
+        if (index := lookup.find(name)) is not None:
             problems.parse(text, lambda number: scope.number(parse_expression(number)))
             known[names[index]] = str(text)
         elif scope.variables.names.find(name) is not None:

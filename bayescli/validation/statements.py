@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import combinations, pairwise
-from math import prod
+from math import comb, prod
 
 from bayescli import limits
 from bayescli.errors import InputError, LimitError
@@ -18,7 +18,7 @@ from bayescli.model.events import TRUE, assignment, conjunction, disjunction
 from bayescli.model.logic import cases
 from bayescli.model.network import Constraint, Definition, Fact, Facts, Independence, Statement
 from bayescli.model.questions import bind_question
-from bayescli.validation.draft import Draft, Problems, placed, span
+from bayescli.validation.draft import Draft, Problems, excerpt, span
 
 _MIRRORED = {"=": "=", "<=": ">=", ">=": "<="}
 _OF_VARIABLES = r"(?!.*(?:P\(|independent\s+of))(.+?)(?:⊥+|⫫|⟂|_\|\|?_)([^|∣]+)(?:[|∣](.+))?"
@@ -47,7 +47,7 @@ def each_fact(lines: Iterable[str], problems: Problems) -> Iterator[str]:
     """The facts one by one, where a line may have several: `P(A) = 0.5, P(B) = 0.4`."""
     for line in uncut(lines, problems):
         parts = re.split(r"(?<=[\d%])\s*(?:[,;]|,?\s*and\s)\s*(?=[Pp]r?\()", line)
-        yield from [line] if len(parts) == 1 else (placed(part, span(line)[0] + line.find(part)) for part in parts)
+        yield from [line] if len(parts) == 1 else (excerpt(part, line) for part in parts)
 
 
 def uncut(texts: Iterable[str], problems: Problems) -> Iterator[str]:
@@ -118,14 +118,16 @@ def _related_events(found: re.Match[str], scope: Scope, statement: Statement) ->
         listed.append(_part(found, 2))
     if len(events := [*map(scope.event, listed)]) < 2:
         raise _unknown_form()
+    in_pairs = found["exclusive"] or found["pairwise"]
+    if (comb(len(events), 2) if in_pairs else 2 ** len(events)) > limits.LINKED_FACTS:
+        message = f"this makes more than the limit of {limits.LINKED_FACTS} facts"
+        remedy = "under `cpts`, exclusive events are states of one variable, and independent ones have no arcs"
+        raise LimitError("facts-size", message, remedy)
     if found["exclusive"]:
         totals = [(conjunction(pair), 0) for pair in combinations(events, 2)]
         if found["exclusive"].lower().endswith(("exhaustive", "partition")):
             totals.append((disjunction(events), 1))
         return [Constraint(event, TRUE, "=", Fraction(total), statement) for event, total in totals]
-    if 2 ** len(events) > limits.LINKED_FACTS:
-        message = f"this makes more than the limit of {limits.LINKED_FACTS} facts"
-        raise LimitError("facts-size", message, "give each its probability under `cpts`, with no arcs")
     given = scope.event(_part(found, "given")) if found["given"] else TRUE
     largest = 2 if found["pairwise"] else len(events)
     groups = (group for size in range(2, largest + 1) for group in combinations(events, size))
@@ -163,14 +165,10 @@ def _constraint(
         raise InputError("fact", f"a fact cannot use `{relation}`", "write `=`, `<=` or `>=`")
     if isinstance(number, syntax.Call):
         call, number, relation = number, call, _MIRRORED[relation]
-    if (
-        not isinstance(call, syntax.Call)
-        or call.function != "P"
-        or any(isinstance(leaf, syntax.Call) for leaf in leaves(number))
-    ):
+    if not isinstance(call, syntax.Call) or call.function != "P":
         raise _unknown_form()
     conditions = [c for c in call.conditions if isinstance(c, syntax.Event)]
-    if len(conditions) < len(call.conditions):
+    if len(conditions) < len(call.conditions) or any(isinstance(leaf, syntax.Call) for leaf in leaves(number)):
         raise _unknown_form()
     value = scope.probability(number)
     event, given = (conjunction(map(scope.event, part)) for part in (call.targets, conditions))

@@ -11,18 +11,16 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from bayescli import graph
-from bayescli.errors import InputError, Source, suggest
-from bayescli.language.arithmetic import leaves
-from bayescli.language.parser import parse_expression
-from bayescli.language.syntax import Word
+from bayescli.errors import InputError
 from bayescli.language.words import split_step
 from bayescli.model.binding import Scope
 from bayescli.model.cpds import Cpd, unconditional
 from bayescli.model.network import AsTyped, Definition, Network, Parents, Partial, Structure, declare
-from bayescli.model.variables import CONTINUOUS, TRUTH, Binned, Discrete, Domain, Names, Variable, Variables
+from bayescli.model.variables import CONTINUOUS, Binned, Discrete, Domain, Variable, Variables
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader
 from bayescli.validation.draft import Draft, Problems, check_name, problem, span
+from bayescli.validation.parameters import evaluate, expressions_of
 
 
 def validate(draft: Draft, settings: Mapping[str, str] = {}, exact: bool = False) -> Definition:
@@ -31,14 +29,14 @@ def validate(draft: Draft, settings: Mapping[str, str] = {}, exact: bool = False
     `settings` overrides parameters. With `exact` the model holds fractions, not floats.
     """
     problems = draft.problems
-    network = (_build_dynamic if _is_dynamic(draft) else _build)(draft, settings, exact, problems)
+    network = (_build_dynamic if _is_dynamic(draft) else _build)(draft, settings, exact)
     if (draft.scenarios or draft.outputs) and not problems.errors:
         from bayescli.validation.scenarios import read_scenarios
 
         network = read_scenarios(draft, network, problems)
     problems.raise_errors()
     doubtful = (letter for letter in "cyntf" if network.variables.names.find(letter) is not None)
-    if any(re.search(rf"(?i)[=^] *{letter}\b", draft.source.text) for letter in doubtful):
+    if not draft.rounded and any(re.search(rf"(?i)[=^] *{letter}\b", draft.source.text) for letter in doubtful):
         from bayescli.validation.slips import second_readings
 
         problems.found += second_readings(network)
@@ -54,80 +52,81 @@ def _is_dynamic(draft: Draft) -> bool:
     return any(names.find(name) is None and names.find(split_step(name)[0]) is not None for name in stepped)
 
 
-def _build_dynamic(draft: Draft, settings: Mapping[str, str], exact: bool, problems: Problems) -> Definition:
+def _build_dynamic(draft: Draft, settings: Mapping[str, str], exact: bool) -> Definition:
     """A dynamic network, whose transition network is built as any other."""
     from bayescli.validation.dynamic import read_template, with_past
 
+    problems = draft.problems
     for variable in draft.variables:
         if variable.role != "chance":
             message = f"a dynamic network cannot have the {variable.role} `{variable.name}`"
             problems.report("shape", message, "write out each stage", variable.name)
             problems.raise_errors()
     step, past = with_past(draft, problems)
-    return read_template(draft, _build(step, settings, exact, problems), past, problems)
+    return read_template(draft, _build(step, settings, exact), past, problems)
 
 
-def _build(draft: Draft, settings: Mapping[str, str], exact: bool, problems: Problems) -> Definition:
-    """The model as far as it can be made. It is valid only if `problems` has no errors afterwards.
+def _build(draft: Draft, settings: Mapping[str, str], exact: bool) -> Definition:
+    """The model as far as it can be made. It is valid only if the draft has no errors afterwards.
 
     It starts as a bare structure, and is recast as the kind that the draft's other sections call for. Names in a draft
     carry their offsets in the file, so a problem is reported at one; `str` makes a plain copy for the model.
     """
-    if isinstance(draft.joint, str) and not draft.variables and not problems.errors:
-        from bayescli.validation.pasted import variables_of
-
-        draft.variables = problems.attempt(draft.joint, variables_of, draft.joint, draft.source.text) or []
-        problems.raise_errors()
+    problems = draft.problems
     variables, declared_at = _read_variables(draft, problems)
-    parameters, expressions = _read_parameters(draft, settings, variables, exact, problems)
+    expressions = expressions_of(draft, settings)
+    parameters = evaluate(expressions, draft, variables, exact) if expressions else {}
     used: set[str] = set()
-    scope = Scope(variables, parameters, used, in_file=True, exact=exact)
-    parents = _read_arcs(draft, variables, problems)
-    network: Definition = declare(variables, parents)
-    network = network.replace(exact=exact, name=str(draft.name), description=str(draft.description))
-    numbers = DistributionReader(scope, problems, exact, draft.rounded)
-    reader = CptReader(numbers)
+    numbers = DistributionReader(Scope(variables, parameters, used, exact=exact), problems, exact, draft.rounded)
+    network: Definition = declare(variables, _read_arcs(draft, variables, problems)).replace(
+        exact=exact,
+        name=str(draft.name),
+        description=str(draft.description),
+        parameters=parameters,
+        source=draft.source,
+        causal=draft.causal,
+        left_out=tuple(sorted(draft.left_out)),
+    )
     if not variables.all_chance:
-        from bayescli.validation.decisions import as_diagram, check_roles
+        from bayescli.validation.decisions import check_roles
 
         check_roles(network, draft, declared_at, problems)
         draft.needs_all_tables = True
-    if draft.equations is not None:
-        from bayescli.validation.equations import read_equations
-
-        draft.cpts = read_equations(draft.equations, parents, declared_at, numbers) + (draft.cpts or [])
-    rows = draft.joint
-    if isinstance(rows, str):  # a table that was pasted as text
-        from bayescli.validation.pasted import joint_rows
-
-        rows = problems.attempt(rows, joint_rows, rows, numbers)
-    if draft.cpts is not None:
-        cpds = _read_cpts(draft, parents, declared_at, reader)
-        if len(cpds) < len(variables) and not draft.needs_all_tables:
-            network = network.recast(Partial, tables=cpds)
-        else:
-            network = network.recast(Network, cpds=list(cpds.values()))
-        if not variables.all_chance:
-            problems.raise_errors()  # checks may name the values of a utility, which are not all known
-            network = as_diagram(network.as_network())
-            scope = scope._replace(variables=network.variables)
-    elif rows is not None:
+    if draft.cpts is not None or draft.equations is not None:
+        network = _with_cpts(network, draft, declared_at, numbers)
+    elif draft.joint is not None:
         from bayescli.validation.joint import read_joint
 
-        joint = problems.attempt(draft.joint, read_joint, rows, network, numbers)
+        joint = problems.attempt(draft.joint, read_joint, draft.joint, network, numbers)
         network = joint or network
     if draft.checks or draft.facts is not None:
         from bayescli.validation.statements import read_statements
 
-        network = read_statements(draft, network, scope, problems)
-    typed = AsTyped(expressions, reader.typed, rows or {}, draft.rounded, frozenset(used), numbers.subnormal)
-    return network.replace(
-        parameters=parameters,
-        source=draft.source,
-        causal=draft.causal,
-        typed=typed,
-        left_out=tuple(sorted(draft.left_out)),
-    )
+        network = read_statements(draft, network, numbers.scope._replace(variables=network.variables), problems)
+    typed = network.typed._replace(rounded=draft.rounded, used=frozenset(used), subnormal=numbers.subnormal)
+    return network.replace(typed=typed._replace(parameters=expressions))
+
+
+def _with_cpts(
+    structure: Definition, draft: Draft, declared_at: Sequence[str], numbers: DistributionReader
+) -> Definition:
+    """The network, influence diagram or partial network that a structure and a draft's tables make."""
+    reader, parents = CptReader(numbers), list(structure.parents)
+    if draft.equations is not None:
+        from bayescli.validation.equations import read_equations
+
+        draft.cpts = read_equations(draft.equations, parents, declared_at, numbers) + (draft.cpts or [])
+    cpds = _read_cpts(draft, parents, declared_at, reader)
+    structure = structure.replace(parents=parents, typed=AsTyped(cpts=reader.typed))
+    if len(cpds) < len(parents) and not draft.needs_all_tables:
+        return structure.recast(Partial, tables=cpds)
+    network = structure.recast(Network, cpds=list(cpds.values()))
+    if network.variables.all_chance:
+        return network
+    from bayescli.validation.decisions import as_diagram
+
+    draft.problems.raise_errors()  # checks may name the values of a utility, which are not all known
+    return as_diagram(network)
 
 
 def _read_arcs(draft: Draft, variables: Variables, problems: Problems) -> list[Parents]:
@@ -200,6 +199,11 @@ def no_model() -> Structure:
 
 def _read_variables(draft: Draft, problems: Problems) -> tuple[Variables, list[str]]:
     """The valid variables, and their names with offsets in the file."""
+    if isinstance(draft.joint, str) and not draft.variables and not problems.errors:
+        from bayescli.validation.pasted import variables_of
+
+        draft.variables = problems.attempt(draft.joint, variables_of, draft.joint, draft.source.text) or []
+        problems.raise_errors()
     found: dict[str, Variable] = {}
     domains: dict[tuple[str, ...], Domain] = {(): CONTINUOUS}  # variables with the same states share one
     for variable in draft.variables:
@@ -244,71 +248,3 @@ def _check_order(variable: Variable) -> None:
     if list(variable.values) != sorted(variable.values):
         message = f"the states of `{variable.name}` have values, and are not in their order"
         raise problem("states", message, "list them from least to most, or remove `ordered`", variable.name)
-
-
-def _read_parameters(
-    draft: Draft, settings: Mapping[str, str], variables: Variables, exact: bool, problems: Problems
-) -> tuple[dict[str, Fraction], dict[str, str]]:
-    """The parameters' values and expressions, evaluated in topological order so that one may use others.
-
-    `settings` overrides the expressions in the file.
-    """
-    if not draft.parameters and not settings:
-        return {}, {}
-    names = list(draft.parameters)
-    lookup = Names(names)
-    texts = list(draft.parameters.values())
-    overridden = set()
-    for name, text in settings.items():
-        if (index := lookup.find(name)) is None:
-            problems.raise_errors()
-            remedy = suggest(name, names, "parameters")
-            raise InputError("unknown-parameter", f"{draft.source.name} has no parameter `{name}` to set", remedy)
-        texts[index] = text
-        overridden.add(index)
-
-    values: dict[str, Fraction] = {}
-    scope = Scope(variables, values, exact=exact)
-
-    def uses(text: str) -> list[int]:
-        try:
-            found = [lookup.find(leaf.text) for leaf in leaves(parse_expression(text)) if isinstance(leaf, Word)]
-        except InputError:  # reported below, where its value is needed
-            return []
-        return [index for index in found if index is not None]
-
-    def value(text: str) -> Fraction:
-        return scope.number(parse_expression(text))
-
-    used = [problems.parse(text, uses) or [] for text in texts]
-    order, cycles = graph.topological_sort(used)
-    for cycle in cycles:
-        path = " -> ".join(names[index] for index in [*cycle, cycle[0]])
-        problems.report("cycle", f"parameters depend on each other: {path}", "give one a number", names[cycle[0]])
-        problems.lost_names.update(names[index] for index in cycle)
-    taken = {state for variable in variables for state in variable.states}.union(variables.names.exact)
-    for index in order:
-        name, text = names[index], texts[index]
-        problems.attempt(name, _check_parameter_name, name, taken)
-        if any(names[other] in problems.lost_names for other in used[index]):
-            problems.lost_names.add(name)
-            continue
-        # A fault in an overriding setting is raised at once, against its own text, since it is not the file's.
-        try:
-            result = value(text) if index in overridden else problems.attempt(name, problems.inside, text, value)
-        except InputError as error:
-            raise error.within(Source(text)) from None
-        if result is None:
-            problems.lost_names.add(name)
-        else:
-            values[str(name)] = result
-    return {str(name): values[name] for name in names if name in values}, dict(zip(names, texts, strict=True))
-
-
-def _check_parameter_name(name: str, taken: set[str]) -> None:
-    if name in taken or (len(name) > 1 and name.lower() in TRUTH):
-        clash = "the name of a variable or a state" if name in taken else "a spelling of true or false"
-        raise problem("parameter-name", f"the parameter `{name}` is also {clash}", "rename the parameter", name)
-    if not name.isidentifier():
-        remedy = "use letters, digits and _, starting with a letter"
-        raise problem("parameter-name", f"`{name}` cannot be used in arithmetic", remedy, name)

@@ -146,6 +146,19 @@ def test_a_two_way_table_of_whole_numbers_has_counts():
     assert model.query("P(Sex=male | Hand=left)") == Fraction(3, 4)
 
 
+@pytest.mark.parametrize(
+    "mapping",
+    [
+        {"joint": "Door count\n" + "front 5\n" * 600_000},
+        {"variables": list("ABCDEFGHIJKLMNOPQ"), "facts": [", ".join("ABCDEFGHIJKLMNOPQ") + " are exclusive"]},
+    ],
+    ids=["pasted", "exclusive"],
+)
+def test_limits(mapping):
+    with pytest.raises(bayescli.LimitError):
+        bayescli.from_dict(mapping)
+
+
 def test_a_state_that_starts_with_a_hash_is_no_comment():
     model = bayescli.from_dict({"joint": "# by door\nDoor count\n#1 5\nside 2\nback 1\n"}, exact=True)
     assert model.query("P(Door=side)") == Fraction(1, 4)
