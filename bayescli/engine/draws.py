@@ -12,8 +12,7 @@ from numpy.typing import DTypeLike
 from bayescli.arrays import Array, Floats, Indices, flat_index
 from bayescli.tuples import NamedTuple
 
-Column = Array  # a variable in every sample: its states, in the narrowest type that holds them, or its values
-Values = dict[int, Column]
+Samples = dict[int, Array]  # a column for each variable: its values, or its states in the narrowest type for them
 Random = np.random.Generator
 
 _SCANNED_STATES = 12  # up to here, comparing with every state is quicker than bisecting
@@ -31,7 +30,7 @@ def cumulative(weights: Floats) -> Floats:
     return shares
 
 
-def pick(shares: Floats, columns: Indices | int, random: Random, count: int) -> Column:
+def pick(shares: Floats, columns: Indices | int, random: Random, count: int) -> Array:
     """Inverse transform sampling: a state for each sample, from its column of `cumulative`."""
     size, uniform = len(shares), random.random(count)
     if size <= _SCANNED_STATES:
@@ -54,7 +53,7 @@ class Lookup(NamedTuple):
     shape: tuple[int, ...]
     shares: Floats
 
-    def draw(self, values: Values, random: Random, count: int) -> None:
+    def draw(self, values: Samples, random: Random, count: int) -> None:
         values[self.variable] = pick(self.shares, flat_index(values, self.scope, self.shape), random, count)
 
 
@@ -74,7 +73,7 @@ class Bucket(NamedTuple):
     terms: Sequence[LogFactor]
     stray: float = 0.0  # the chance of ignoring the proportions, and taking any state that is possible
 
-    def draw(self, values: Values, random: Random, count: int) -> None:
+    def draw(self, values: Samples, random: Random, count: int) -> None:
         """At a dead end, where no state is possible, it takes the first."""
         sums = self._shares(values, count)
         for before, row in pairwise(sums):
@@ -82,17 +81,17 @@ class Bucket(NamedTuple):
         uniform = random.random(count) * sums[-1]
         values[self.variable] = (uniform >= sums[:-1]).sum(axis=0, dtype=state_type(len(sums)))
 
-    def log_chance(self, values: Values, count: int) -> Floats:
+    def log_chance(self, values: Samples, count: int) -> Floats:
         """The log probability that it would draw the state that each sample has. NaN at a dead end."""
         indices = values[self.variable].astype(np.intp) * count + np.arange(count)
         return np.log(self._shares(values, count).take(indices))
 
-    def log_factors(self, values: Values) -> Floats | float:
+    def log_factors(self, values: Samples) -> Floats | float:
         """Its part of the product itself, in each sample."""
         states, factors = values[self.variable], (term for term in self.terms if not term.is_message)
         return sum(term.logs[states, flat_index(values, term.scope, term.shape)] for term in factors)
 
-    def _shares(self, values: Values, count: int) -> Floats:
+    def _shares(self, values: Samples, count: int) -> Floats:
         logs = np.zeros((len(self.terms[0].logs), count))
         for term in self.terms:
             logs += term.logs.take(flat_index(values, term.scope, term.shape), axis=1)

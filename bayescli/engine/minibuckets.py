@@ -20,7 +20,7 @@ import numpy as np
 
 from bayescli.arrays import Array, Floats
 from bayescli.engine.arrays import ARRAYS, WIDE_ARRAYS, ArrayKernel
-from bayescli.engine.draws import Bucket, LogFactor, Lookup, Random, Values, state_type
+from bayescli.engine.draws import Bucket, LogFactor, Lookup, Random, Samples, state_type
 from bayescli.engine.elimination import Plan, Run, Tables, backward, forward
 from bayescli.engine.kernel import OutOfRange, Potential
 from bayescli.engine.problem import Factor, Problem, Restriction
@@ -46,10 +46,10 @@ class BackwardSampler(NamedTuple):
     def exact(self) -> bool:
         return len(self.routes) == 1
 
-    def draw(self, random: Random, count: int) -> tuple[Values, Floats]:
+    def draw(self, random: Random, count: int) -> tuple[Samples, Floats]:
         """The samples, and the logarithms of their weights."""
         sizes = [len(range(route, count, len(self.routes))) for route in range(len(self.routes))]
-        parts: list[Values] = [{} for _ in sizes]
+        parts: list[Samples] = [{} for _ in sizes]
         weights = np.full(count, self.log_scale, float)
         with np.errstate(invalid="ignore", divide="ignore"):
             for route, part, size in zip(self.routes, parts, sizes, strict=True):
@@ -65,7 +65,7 @@ class BackwardSampler(NamedTuple):
             values[variable] = np.full(count, state, state_type(state + 1))
         return values, np.where(np.isnan(weights), -inf, weights)
 
-    def _balance_heuristic(self, values: Values, sizes: Sequence[int]) -> Floats:
+    def _balance_heuristic(self, values: Samples, sizes: Sequence[int]) -> Floats:
         """The log of the product in each sample, over its probability under the mixture of the routes."""
         count = sum(sizes)
         routes = [[step for step in route if isinstance(step, Bucket)] for route in self.routes]
@@ -82,7 +82,7 @@ class _MiniBucket(NamedTuple):
     scope: set[int]
 
 
-Partition = dict[int, list[_MiniBucket]]  # by variable, in the order of elimination
+_Buckets = dict[int, list[_MiniBucket]]  # by variable, in the order of elimination
 
 
 def backward_sampler(
@@ -118,11 +118,11 @@ def backward_sampler(
     return BackwardSampler(routes, restriction, constant)
 
 
-def _partition(factors: list[set[int]], sizes: Sequence[int], order: Sequence[int], width: float) -> Partition:
+def _partition(factors: list[set[int]], sizes: Sequence[int], order: Sequence[int], width: float) -> _Buckets:
     """Each table of a bucket, the largest first, joins the mini-bucket with room for it that it shares most with."""
     rank, messages = {variable: index for index, variable in enumerate(order)}, count(len(factors))
     waiting: dict[int, list[tuple[int, set[int]]]] = {variable: [] for variable in order}
-    buckets: Partition = {variable: [] for variable in order}
+    buckets: _Buckets = {variable: [] for variable in order}
 
     def entries(scope: set[int]) -> int:
         return prod(map(sizes.__getitem__, scope))
@@ -145,7 +145,7 @@ def _partition(factors: list[set[int]], sizes: Sequence[int], order: Sequence[in
     return buckets
 
 
-def _plan(factors: list[set[int]], buckets: Partition) -> tuple[Plan, list[int]]:
+def _plan(factors: list[set[int]], buckets: _Buckets) -> tuple[Plan, list[int]]:
     """The plan, and its number for each table of the partition.
 
     Each mini-bucket starts from a table of ones that stands for its guess. That leaf has the number of its message.

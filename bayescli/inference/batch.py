@@ -12,14 +12,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from bayescli.arrays import Indices, distinct
+from bayescli.arrays import Floats, Indices, distinct
 from bayescli.engine.batches import BATCH_PLANNING, AnyProgram, Program, compile_program
 from bayescli.engine.engine import Engine
 from bayescli.engine.findings import Findings, Pattern, Posteriors, pattern_of
 from bayescli.engine.planner import Goal
 from bayescli.engine.pool import Resources
 from bayescli.engine.singly import Singly
-from bayescli.inference.densities import Columns, Floats, blanks_in, log_table
+from bayescli.inference.densities import Columns, blanks_in, log_table
 from bayescli.inference.factors import Factors, TableCache
 from bayescli.inference.missing import Group, Imputation, completions, groups_of
 from bayescli.inference.solver import Scenario

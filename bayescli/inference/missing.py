@@ -15,16 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayescli import graph
-from bayescli.arrays import distinct
-from bayescli.inference.densities import (
-    Column,
-    Columns,
-    Floats,
-    discrete_family,
-    log_normal,
-    lost_in_reading,
-    residuals,
-)
+from bayescli.arrays import Array, Floats, distinct
+from bayescli.inference.compensated import lost_in_reading
+from bayescli.inference.densities import Columns, discrete_family, log_normal, residuals
 from bayescli.inference.gaussian.elimination import Factorisation, beyond_doubles
 from bayescli.inference.gaussian.posterior import LOG_ROOT_TWO_PI
 from bayescli.model.cpds import Normal
@@ -46,9 +39,7 @@ class Group(NamedTuple):
 class Imputation(NamedTuple):
     """A group's posterior in each case, for one configuration of its discrete parents."""
 
-    columns: dict[
-        int, Column
-    ]  # those parents' states, and the continuous columns with means in place of missing values
+    columns: dict[int, Array]  # those parents' states, and the continuous columns with means in place of missing values
     log_densities: Floats  # of the values that are there
     kinds: NDArray[np.intp]  # of each case, by which values are missing
     remainders: Floats  # by [member, case], what rounding has left out of the means
@@ -102,7 +93,7 @@ def completions(network: Network, group: Group, columns: Columns, count: int) ->
             _require_resolved(errors, errors + slopes @ step)
         errors += slopes @ step
         logs = _log_volumes(factors, free)[kinds] + sum(map(log_normal, errors, normals.values()))
-        filled: dict[int, Column] = {variable: np.broadcast_to(state, count) for variable, state in states.items()}
+        filled: dict[int, Array] = {variable: np.broadcast_to(state, count) for variable, state in states.items()}
         filled |= outside | dict(zip(members, means, strict=True))
         yield Imputation(filled, logs, kinds, remainders, factors, free)
 

@@ -53,10 +53,10 @@ class LinearFinding(NamedTuple):
         return -INFINITY if self.interval and self.interval[0].value == self.interval[1].value else ZERO
 
 
-Likelihood = LinearFinding | Decimal  # the latter is the logarithm of a plain probability
+Observation = LinearFinding | Decimal  # the latter is the logarithm of a plain probability
 
 
-def likelihood(variable: int, outcome: Outcome, state: int, true_state: int | None, known: Known) -> Likelihood:
+def likelihood(variable: int, outcome: Outcome, state: int, true_state: int | None, known: Known) -> Observation:
     """What it says of the unknowns that a discrete variable is in a state."""
     assert not isinstance(outcome, Normal)
     if not isinstance(outcome, Logistic):
@@ -72,10 +72,10 @@ class Component:
     `log_weight` is the log density of all else: the measurements, and the findings that they settle.
     """
 
-    def __init__(self, gaussian: Gaussian, likelihoods: Iterable[Likelihood]) -> None:
+    def __init__(self, gaussian: Gaussian, observations: Iterable[Observation]) -> None:
         self.gaussian, self.log_weight = gaussian, gaussian.log_density
         self.findings: list[LinearFinding] = []
-        for each in likelihoods:
+        for each in observations:
             if isinstance(each, Decimal):
                 self.log_weight += each
             elif self.log_weight > -INFINITY:
@@ -91,7 +91,7 @@ class Member(NamedTuple):
     """What one variable adds to a group, in each configuration of some discrete variables."""
 
     scope: tuple[int, ...]
-    pieces: Mapping[tuple[int, ...], Equation | Likelihood]
+    pieces: Mapping[tuple[int, ...], Equation | Observation]
 
 
 class GaussianGroup(NamedTuple):
@@ -119,8 +119,8 @@ class GaussianGroup(NamedTuple):
         for scope, pieces in self.members:
             if any(isinstance(piece, Equation) and not piece.variance for piece in pieces.values()):
                 return [self]
-            likelihoods = {key: piece for key, piece in pieces.items() if not isinstance(piece, Equation)}
-            logs = {key: each if isinstance(each, Decimal) else each.log_support() for key, each in likelihoods.items()}
+            observed = {key: piece for key, piece in pieces.items() if not isinstance(piece, Equation)}
+            logs = {key: each if isinstance(each, Decimal) else each.log_support() for key, each in observed.items()}
             if any(logs.values()):
                 members.append(Member(scope, logs))
         return connect(members, sizes)

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayescli import limits
 from bayescli.arrays import Floats, flat_index
-from bayescli.engine.draws import Values
+from bayescli.engine.draws import Samples
 from bayescli.engine.pool import PlannerSettings, Resources
 from bayescli.errors import ImpossibleEvidenceError, LimitError
 from bayescli.inference.densities import where_holds
@@ -59,7 +59,7 @@ class Sampler(Solver):
         return Sampler(network, self._resources, self._samples, self._seed, self.settings)
 
     def value(self, question: Question) -> Estimate:
-        counts = _Counts(self, [_Table((), (), question.target)], question.evidence)
+        counts = _Counts(self, [_Cells((), (), question.target)], question.evidence)
         if self._may_be_exact and (question.function != "P" or counts.doubtful(0)):
             with suppress(LimitError):
                 return Estimate(self.exact.value(question))
@@ -69,7 +69,7 @@ class Sampler(Solver):
 
     def table(self, question: Question) -> JointTable:
         variables, sizes = question.open, self.network.variables.sizes
-        table = _Table(variables, tuple([sizes[variable] for variable in variables]), question.target)
+        table = _Cells(variables, tuple([sizes[variable] for variable in variables]), question.target)
         if (size := prod(table.sizes)) > limits.ESTIMATED_ROWS:
             message = f"this table has {size:,} rows; the limit for estimates is {limits.ESTIMATED_ROWS:,}"
             raise LimitError("table-size", message, "leave fewer variables open")
@@ -84,7 +84,7 @@ class Sampler(Solver):
     def marginals(self, variables: Sequence[int], evidence: Evidence) -> list[Sequence[Estimate]]:
         sizes = self.network.variables.sizes
         discrete, continuous = [v for v in variables if sizes[v]], [v for v in variables if not sizes[v]]
-        counts = _Counts(self, [_Table((variable,), (sizes[variable],)) for variable in discrete], evidence)
+        counts = _Counts(self, [_Cells((variable,), (sizes[variable],)) for variable in discrete], evidence)
         results: dict[int, Sequence[Estimate]] = {}
         doubtful = continuous + [variable for index, variable in enumerate(discrete) if counts.doubtful(index)]
         if self._may_be_exact and doubtful:
@@ -113,14 +113,14 @@ class Sampler(Solver):
         return [[statistic.estimate(function, powers, sums) for function in functions] for statistic, powers in pairs]
 
 
-class _Table(NamedTuple):
+class _Cells(NamedTuple):
     """The statistic with a cell for each assignment to some variables where an event holds, and last for elsewhere."""
 
     variables: tuple[int, ...]
     sizes: tuple[int, ...]
     event: Event = TRUE
 
-    def sums(self, values: Values, weights: Floats) -> Floats:
+    def sums(self, values: Samples, weights: Floats) -> Floats:
         last, cells = prod(self.sizes), flat_index(values, self.variables, self.sizes)
         if self.event != TRUE:
             cells = np.where(where_holds(tolerant(self.event), values), cells, last)
@@ -136,7 +136,7 @@ class _Table(NamedTuple):
 class _Counts:
     """The probabilities in some tables, all from one run, which is made only when it is needed."""
 
-    def __init__(self, solver: Sampler, tables: Sequence[_Table], evidence: Evidence) -> None:
+    def __init__(self, solver: Sampler, tables: Sequence[_Cells], evidence: Evidence) -> None:
         self._solver, self._tables, self._evidence = solver, tables, evidence
         self._named = [variable for table in tables for variable in (*table.variables, *variables_in(table.event))]
         self._hybrid = solver.exact.hybrid and solver.exact.hybrid.bears_on(self._named, evidence)
@@ -192,7 +192,7 @@ class _Counts:
             left = Plans(Scenario.of(network, self._evidence), variables).restriction
             allowed = {**left.narrowed, **{variable: (state,) for variable, state in left.fixed.items()}}
 
-        def event(table: _Table, cell: int) -> Event:
+        def event(table: _Cells, cell: int) -> Event:
             if cell == prod(table.sizes):
                 return negate(table.event, network.variables.sizes)
             states = assignment_at(cell, table.variables, network.variables.sizes)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayescli.arrays import Array, Floats, flat_index
-from bayescli.engine.draws import Column, Lookup, Random, Values, cumulative, pick, state_type
+from bayescli.engine.draws import Lookup, Random, Samples, cumulative, pick, state_type
 from bayescli.errors import LimitError
 from bayescli.inference.densities import holding_rows, where_holds
 from bayescli.inference.gaussian.elimination import ROUNDING
@@ -45,7 +45,7 @@ class Keyed:
         self._logistic = np.array([isinstance(outcome, Logistic) for outcome in cpd.outcomes])
         self._shares = _shares([(1, 1) if isinstance(each, Normal | Logistic) else each for each in cpd.outcomes])
 
-    def draw(self, values: Values, random: Random, count: int) -> None:
+    def draw(self, values: Samples, random: Random, count: int) -> None:
         rows = self._rows(values, count)
         if self._declared.continuous:
             noise = self.deviations.take(rows) * random.standard_normal(count)
@@ -57,20 +57,20 @@ class Keyed:
             np.copyto(states, truths == bool(self._declared.true_state), where=self._logistic.take(rows))
 
     @np.errstate(over="ignore")
-    def log_density(self, value: float, values: Values, count: int) -> Floats:
+    def log_density(self, value: float, values: Samples, count: int) -> Floats:
         """Of a measurement of the variable, in each sample."""
         deviations = self.deviations.take(rows := self._rows(values, count))
         errors = (value - self._linear(rows, values)) / deviations
         return np.asarray(-LOG_ROOT_TWO_PI - errors**2 / 2 - np.log(deviations))
 
-    def _rows(self, values: Values, count: int) -> Array:
+    def _rows(self, values: Samples, count: int) -> Array:
         """The row that holds in each sample."""
         if self._choices is None:
             return holding_rows(self._keys, values, count)
         return np.broadcast_to(self._choices.take(flat_index(values, self._parents, self._shape)), count)
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _linear(self, rows: Array, values: Values) -> Floats:
+    def _linear(self, rows: Array, values: Samples) -> Floats:
         """The linear part in each sample. Terms that cancel, as in 0.3 - 0.1 - 0.2, give exactly 0."""
         total = self._constants.take(rows)
         for parent, slopes in self._slopes.items():
@@ -94,9 +94,9 @@ class Noisy(NamedTuple):
     variable: int
     causes: Sequence[tuple[Event, Floats]]
     leak: Floats
-    ranking: Column
+    ranking: Array
 
-    def draw(self, values: Values, random: Random, count: int) -> None:
+    def draw(self, values: Samples, random: Random, count: int) -> None:
         highest = pick(self.leak, 0, random, count)
         for cause, shares in self.causes:
             active = np.flatnonzero(np.broadcast_to(where_holds(cause, values), count))
@@ -104,7 +104,7 @@ class Noisy(NamedTuple):
         values[self.variable] = self.ranking.take(highest)
 
 
-Step = Lookup | Keyed | Noisy
+ForwardStep = Lookup | Keyed | Noisy
 
 
 class LikelihoodWeighting(NamedTuple):
@@ -113,7 +113,7 @@ class LikelihoodWeighting(NamedTuple):
     Any other finding is tested afterwards, and gives a weight of 0 or 1; or if it is a likelihood, its own weight.
     """
 
-    steps: Sequence[Step] = ()
+    steps: Sequence[ForwardStep] = ()
     findings: Sequence[Finding] = ()
     measured: Mapping[int, float] = {}
     log_bound: float = 0.0  # no log weight is above this
@@ -122,9 +122,9 @@ class LikelihoodWeighting(NamedTuple):
     def exact(self) -> bool:
         return not self.findings and not self.measured
 
-    def draw(self, random: Random, count: int) -> tuple[Values, Floats]:
+    def draw(self, random: Random, count: int) -> tuple[Samples, Floats]:
         """Samples, and their log weights."""
-        values: Values = {}
+        values: Samples = {}
         log_weights = np.zeros(count)
         for step in self.steps:
             if isinstance(step, Keyed) and step.variable in self.measured:
@@ -151,7 +151,7 @@ def likelihood_weighting(scenario: Scenario) -> LikelihoodWeighting | None:
     return LikelihoodWeighting(steps, findings, measured, sum(-LOG_ROOT_TWO_PI - log(sd) for sd in narrowest))
 
 
-def forward_steps(network: Network, variables: Collection[int]) -> list[Step]:
+def forward_steps(network: Network, variables: Collection[int]) -> list[ForwardStep]:
     """A step that draws each variable given its parents, in topological order."""
     return [_step(network, variable) for variable in network.topological_order() if variable in variables]
 
@@ -180,7 +180,7 @@ def _linear_part(outcome: Outcome) -> Linear:
     return outcome.score if isinstance(outcome, Logistic) else Linear(0)
 
 
-def _step(network: Network, variable: int) -> Step:
+def _step(network: Network, variable: int) -> ForwardStep:
     cpd, parents, sizes = network.cpds[variable], network.parents[variable], network.variables.sizes
     if isinstance(cpd, NoisyMax):
         *effects, leak = (_shares([[row[state] for state in cpd.ranking]]) for row in cpd.rows)

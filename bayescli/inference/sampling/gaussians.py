@@ -14,7 +14,7 @@ import numpy as np
 
 from bayescli import limits
 from bayescli.arrays import Floats, flat_index
-from bayescli.engine.draws import Random, Values
+from bayescli.engine.draws import Random, Samples
 from bayescli.inference.gaussian.elimination import beyond_doubles
 from bayescli.inference.gaussian.groups import LEAST_LOG, GaussianGroup, exponentials
 from bayescli.inference.gaussian.integration import Integrated
@@ -72,7 +72,7 @@ class GroupSampler:
         self.factor = exponentials([max(log - top, LEAST_LOG) if log.is_finite() else log for log in logs])
         self.log_scale = float(top)
 
-    def draw(self, values: Values, random: Random, count: int) -> Floats:
+    def draw(self, values: Samples, random: Random, count: int) -> Floats:
         """Adds the unknowns to `values`. Returns the log weights, which are at most 0."""
         log_weights = np.zeros(count)
         if not self._unknowns:

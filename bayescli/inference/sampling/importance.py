@@ -15,10 +15,10 @@ from typing import Protocol
 import numpy as np
 
 from bayescli.arrays import Floats
-from bayescli.engine.draws import Random, Values
+from bayescli.engine.draws import Random, Samples
 from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.errors import LimitError
-from bayescli.inference.sampling.forward import Step
+from bayescli.inference.sampling.forward import ForwardStep
 from bayescli.tuples import NamedTuple
 
 ENOUGH_SAMPLES = 50  # effective ones, for an error to be believed
@@ -27,7 +27,7 @@ _MOST_ADVISED = 1e10  # samples
 
 
 class Statistic(Protocol):
-    def sums(self, values: Values, weights: Floats) -> Floats:
+    def sums(self, values: Samples, weights: Floats) -> Floats:
         """Weighted sums over a batch of samples, in two rows like `weights`: with the weights, and their squares."""
 
 
@@ -42,7 +42,7 @@ class Proposal(Protocol):
     def log_bound(self) -> float:
         """No log weight is above this. It is infinite if no bound is known."""
 
-    def draw(self, random: Random, count: int) -> tuple[Values, Floats]:
+    def draw(self, random: Random, count: int) -> tuple[Samples, Floats]:
         """Samples, and their log weights."""
 
 
@@ -108,10 +108,10 @@ class ImportanceSampler(NamedTuple):
     """A proposal, and forward sampling of the other variables wanted. It can be sent to another process."""
 
     proposal: Proposal
-    rest: Sequence[Step]
+    rest: Sequence[ForwardStep]
     batch: int  # how many samples to draw at a time; it follows from the network alone, as the draws depend on it
 
-    def complete(self, values: Values, random: Random, count: int) -> Values:
+    def complete(self, values: Samples, random: Random, count: int) -> Samples:
         for step in self.rest:
             step.draw(values, random, count)
         return values

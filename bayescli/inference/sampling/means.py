@@ -14,7 +14,7 @@ from math import hypot, inf, sqrt
 import numpy as np
 
 from bayescli.arrays import Floats
-from bayescli.engine.draws import Values
+from bayescli.engine.draws import Samples
 from bayescli.errors import LimitError
 from bayescli.inference.gaussian.elimination import ROUNDING
 from bayescli.inference.sampling.forward import measurements
@@ -47,7 +47,7 @@ class PowerSums(NamedTuple):
     unit: float
     range: Range | None  # None if the posterior is log-concave, and so has no far-off part to miss
 
-    def sums(self, values: Values, weights: Floats) -> Floats:
+    def sums(self, values: Samples, weights: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             gaps = np.where(weights[0] > 0, (values[self.variable] - self.centre) / self.unit, 0.0)
             squares = gaps * gaps

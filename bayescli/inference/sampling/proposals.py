@@ -10,7 +10,7 @@ import numpy as np
 
 from bayescli import graph
 from bayescli.arrays import Floats
-from bayescli.engine.draws import Random, Values
+from bayescli.engine.draws import Random, Samples
 from bayescli.engine.minibuckets import BackwardSampler, backward_sampler
 from bayescli.engine.ordering import Graph, Order, improve, min_weight, neighbours
 from bayescli.engine.pool import Resources
@@ -63,7 +63,7 @@ class PlanProposal(NamedTuple):
     def log_bound(self) -> float:
         return self.discrete.log_scale + sum(group.log_scale for group in self.groups) if self.discrete.exact else inf
 
-    def draw(self, random: Random, count: int) -> tuple[Values, Floats]:
+    def draw(self, random: Random, count: int) -> tuple[Samples, Floats]:
         values, log_weights = self.discrete.draw(random, count)
         values |= {variable: np.broadcast_to(value, count) for variable, value in self.known.items()}
         for group in self.groups:
@@ -74,9 +74,8 @@ class PlanProposal(NamedTuple):
 class Plans:
     """The elimination plans that can be sampled backward, under a scenario.
 
-    They may be used only if every group of continuous variables was small enough to be `solved`.
-    Any step may refute the evidence. No group is
-    pruned: to weigh one run against another, even a constant density matters.
+    They may be used only if every group of continuous variables was small enough to be `solved`. No group is pruned:
+    to weigh one run against another, even a constant density matters. Any step may refute the evidence.
     """
 
     def __init__(self, scenario: Scenario, also: Sequence[int] = ()) -> None:

@@ -9,9 +9,10 @@ from operator import itemgetter
 import numpy as np
 
 from bayescli import graph, limits
+from bayescli.arrays import Array
 from bayescli.data.columns import States
 from bayescli.data.writing import CaseTable, Piece, record_batch
-from bayescli.engine.draws import Column, Random, Values
+from bayescli.engine.draws import Random, Samples
 from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.engine.slicing import format_seconds
 from bayescli.errors import InputError, LimitError
@@ -51,14 +52,14 @@ class RejectionSampler:
         """The number and the size of each batch."""
         return batches(self._count, max(64, round(self._sampler.batch * min(1, 8 * self._acceptance))))
 
-    def draw(self, seed: int | None, number: int, count: int) -> list[Column]:
+    def draw(self, seed: int | None, number: int, count: int) -> list[Array]:
         """One batch, as a column for each variable."""
         random, proposal = stream(seed, number), self._sampler.proposal
         values = proposal.draw(random, count)[0] if proposal.exact else self._accepted(random, count)
         self._sampler.complete(values, random, count)
         return [values[variable] for variable in self._variables]
 
-    def _accepted(self, random: Random, missing: int) -> Values:
+    def _accepted(self, random: Random, missing: int) -> Samples:
         proposal, parts = self._sampler.proposal, []
         while missing:
             size = min(self._sampler.batch, int(1.1 * missing / self._acceptance) + 16)
@@ -110,7 +111,7 @@ def sample(
     return run_with_progress("Sampling", count, draw, sampler.batches(), resources, itemgetter(1))
 
 
-def case_table(variables: Sequence[Variable], values: Sequence[Column]) -> CaseTable:
+def case_table(variables: Sequence[Variable], values: Sequence[Array]) -> CaseTable:
     """Columns of states or numbers, ready to be written."""
     drawn = zip(variables, values, strict=True)
     columns = [States(column, variable.states) if variable.states else column for variable, column in drawn]
