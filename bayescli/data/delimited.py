@@ -23,7 +23,7 @@ from bayescli.tuples import NamedTuple
 
 _QUOTE, _NEWLINE = b'"\n'
 _QUOTE_REMEDY = 'close it; within quotes, write " as ""'
-_BLOCK_CELLS = 2**15  # that are encoded at once, as many as stay in the processor's cache
+_BLOCK_CELLS = 2**16  # that are encoded at once, as many as stay in the processor's cache
 _LONGEST_HASHED = 64  # bytes
 _LOW_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 _ONES = np.uint64(0x0101010101010101)
@@ -41,27 +41,28 @@ class Grid(NamedTuple):
 
     def columns(self, indices: Sequence[int]) -> Iterator[Cells]:
         """Dictionary encoding of the columns at some indices."""
-        count, padded = self.edges.shape[1], self.text + bytes(_LONGEST_HASHED + 8)
-        words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))  # the eight bytes at every offset
+        count, padded = self.edges.shape[1], self.text + bytes(_LONGEST_HASHED)
         step = max(1, _BLOCK_CELLS // max(1, count))
         for first in range(0, len(indices), step):
             block = np.array(indices[first : first + step])
             starts = self.edges[block].astype(np.intp) + 1
             ends = self.edges[block + 1]
-            codes, models = _equal_cells(words, starts, ends - starts)
+            codes, models = _equal_cells(padded, starts, ends - starts)
             texts = _texts(padded, starts.take(models), ends.take(models))
             bounds = np.searchsorted(models, np.arange(len(block) + 1) * count).tolist()
             for column, (start, end) in zip(codes, pairwise(bounds), strict=True):
                 yield _unquoted(column - start, texts[start:end])
 
 
-def _equal_cells(words: Array, starts: Codes, lengths: Codes) -> tuple[Codes, Codes]:
+def _equal_cells(data: bytes, starts: Codes, lengths: Codes) -> tuple[Codes, Codes]:
     """Groups equal cells by a hash table for each row of `starts`. Returns each cell's group, and one cell of each.
 
     A cell that differs from the one that holds its slot, or is very long, is a group by itself.
     """
-    offsets = range(0, min(lengths.max(initial=1), _LONGEST_HASHED), 8)
-    keys: list[Array] = [words[offset:][starts] & _LOW_BYTES.take(lengths - offset, mode="clip") for offset in offsets]
+    count = -(-min(lengths.max(initial=1), _LONGEST_HASHED) // 8)  # of the words of eight bytes in a key
+    windows = np.ndarray(len(data) - _LONGEST_HASHED, f"V{8 * count}", data, strides=(1,))  # one at every offset
+    words = windows[starts].view("<u8").reshape(*starts.shape, count)
+    keys: list[Array] = [words[..., n] & _LOW_BYTES.take(lengths - 8 * n, mode="clip") for n in range(count)]
     hashes = keys[0] * _GOLDEN
     for key in keys[1:]:
         hashes = (hashes ^ key) * _GOLDEN
