@@ -94,3 +94,14 @@ def test_smoothing_calls_no_backward_sum_a_prediction():
     sections = bayescli.from_dict(chain).explain("P(R[1] | U[1..3])").derivation.sections
     predicted = [each.goal for each in sections if any(step.rule.startswith("predict") for step in each.steps)]
     assert predicted and all(len(goal.target) == 1 for goal in predicted)
+
+
+def test_a_decision_tree_with_too_many_branches_is_refused():
+    diagram = {
+        "variables": {"Draw": list(range(65)), "Go": {"type": "decision"}, "Gain": {"type": "utility"}},
+        "arcs": ["Draw -> Go", "Draw, Go -> Gain"],
+        "cpts": {"Draw": "uniform"},
+        "utilities": {"Gain": {"Go, Draw=0": 9, "Go, Draw!=0": -1, "~Go": 0}},
+    }
+    with pytest.raises(BayesError, match="limit of 64 cases"):
+        bayescli.from_dict(diagram).explain("MEU()")
