@@ -234,6 +234,6 @@ def failed_checks(network: Definition, resources: Resources) -> list[Diagnostic]
             message = f"the check does not hold: {found}" if found else "the check does not hold"
             remedy = "correct the model, or the check"
             if "=" in query.relations and any(isinstance(operand, syntax.Literal) for operand in query.operands):
-                remedy += "; a rounded value needs three or more significant digits"
+                remedy += "; a rounded value needs three or more significant digits in a plain decimal, or `≈`"
             failures.append(Diagnostic("check", message, remedy, start, end, network.source))
     return at_most(failures)
