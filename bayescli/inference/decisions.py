@@ -117,11 +117,7 @@ class Strategy:
         self._parents = [*self._base.parents, *virtual_parents]
         self._children = graph.reverse(self._parents)
         # What is known grows in stages: the findings, what is revealed, and then each decision with its parents.
-        news = [
-            [*self._findings],
-            revealed,
-            *((decision, *solver.network.parents[decision]) for decision in solver.order),
-        ]
+        news = [list(self._findings), revealed, *((each, *solver.network.parents[each]) for each in solver.order)]
         self._known_at = {variable: stage for stage in reversed(range(len(news))) for variable in news[stage]}
         self._informed_at = first_reached(self._parents, news)  # when it, or a descendant, is first known
         self.policies, self.total = self._backward_induction()

@@ -52,22 +52,27 @@ def split(window: Window, rows: Series, job: Job | None = None) -> list[Part]:
         asked = [variable for variable, size in enumerate(sizes) if size]
     relevant = window.template.ancestors({*observed, *asked})
     complete = {v for v in observed if sizes[v] and not blanks_in(rows.columns[Lagged(v, 0)]).any()}
-    if job and job.ahead:  # a forecast is a blank row
-        complete.clear()
-    nonlinear = {window.sources[p].variable for v in relevant for p in nonlinear_parents(window.network, v)}
-    continuous, linear = [v for v in relevant if not sizes[v]], []
-    ties = [[v, *(parent for parent, _ in window.parents(v) if not sizes[parent])] for v in continuous]
-    for indices in graph.connected_groups(ties):
-        members = [continuous[index] for index in indices]
-        switches = {parent for v in members for parent, _ in window.parents(v) if sizes[parent]}
-        is_linked = any(len(ties[index]) > 1 for index in indices) or members[0] in window.template.static
-        # With a hidden parent the chain could take no row, so the blame falls on the row that lacks a switch.
-        has_hidden = any(not observed.issuperset(ties[index][1:]) for index in indices)
-        if is_linked and switches <= (observed if has_hidden else complete) and nonlinear.isdisjoint(members):
-            linear += members
+    linear = _linear(window, relevant, observed, set() if job and job.ahead else complete)  # a forecast is all blanks
     others = [variable for variable in relevant if variable not in linear]
     parts: list[Part] = [Chain(window, others, observed, kept)] if others else []
     return [*parts, Kalman(window, linear, observed)] if linear else parts
+
+
+def _linear(window: Window, relevant: Sequence[int], observed: set[int], complete: set[int]) -> list[int]:
+    """The variables for the Kalman filter: linked Gaussians whose switches are known, and that act only linearly."""
+    sizes, linear = window.template.variables.sizes, []
+    nonlinear = {window.sources[p].variable for v in relevant for p in nonlinear_parents(window.network, v)}
+    ties = [[v, *(parent for parent, _ in window.parents(v) if not sizes[parent])] for v in relevant if not sizes[v]]
+    for indices in graph.connected_groups(ties):
+        members = [ties[index][0] for index in indices]
+        parents = {parent for member in members for parent, _ in window.parents(member)}
+        switches = {parent for parent in parents if sizes[parent]}
+        is_linked = parents > switches or members[0] in window.template.static
+        # With a hidden parent the chain could take no row, so the blame falls on the row that lacks a switch.
+        known = complete if parents - switches <= observed else observed
+        if is_linked and switches <= known and nonlinear.isdisjoint(members):
+            linear += members
+    return linear
 
 
 def shares(rows: Series, resources: Resources) -> tuple[list[Series], Resources, int]:
