@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Iterator
 from fractions import Fraction
 from functools import cache, partial
+from math import sqrt
 
 from bayescli.analysis.decisions import Choice, decide
 from bayescli.analysis.parameters import Parameters, Position
@@ -26,6 +27,7 @@ from bayescli.numeric import ratio
 from bayescli.tuples import NamedTuple
 
 _MARGIN = 1e-9  # a probability stops so much short of 0 and 1, where the evidence may be impossible
+_NEGLIGIBLE = 1e-30  # a crossing that is so small a share of where its search began is at 0
 _HALVINGS = 24  # of one step along a parameter's curve, at most
 _ROUNDS, _UNAIDED_ROUNDS = 100, 8  # of false position, which along a curve can crawl without some bisection
 
@@ -52,7 +54,8 @@ def find_flips(
         change = partial(_with_parameter, parameters, place) if isinstance(place, str) else partial(_covaried, place)
         search = _Search(solver, evidence, chosen, change)
         if isinstance(place, str):
-            step = abs(value) / 4 or 0.01
+            # An irrational share never lands on 0 or 1, where a situation in which a choice flips may cease to arise.
+            step = (abs(value) or 0.04) / sqrt(17)
             yield (search.walk(value, -step), search.walk(value, step)), None
         elif diagram.variables[place[0]].role == "utility":
             reach = largest / _MARGIN
@@ -110,9 +113,9 @@ class _Search:
                 if flip := self._along_curve(near, near + step, _HALVINGS):
                     return flip
                 near += step
-            except LimitError:  # which says nothing of the value
-                raise
-            except BayesError:
+            except BayesError as error:
+                if isinstance(error, LimitError) and error.diagnostics[0].code != "number-size":
+                    raise  # since it says nothing of the value
                 growth = 0.5
             step *= growth
         return None
@@ -152,12 +155,14 @@ class _Search:
 
         `own` is best at `near`. Where a third policy beats both, `is_near` says which end moves there.
         """
+        negligible = _NEGLIGIBLE * abs(near or far)
         for attempt in range(_ROUNDS):
             rival = self._best(far)
             behind, ahead = max(self._lead(own, rival, near), 0), max(self._lead(rival, own, far), 0)
             x = (near * ahead + far * behind) / (behind + ahead) if behind else near
             if attempt > _UNAIDED_ROUNDS and attempt % 2:
                 x = (near + far) / 2
+            x = x if abs(x) > negligible else 0.0
             if x in (near, far) or all(self._lead(self._best(x), other, x) <= 0 for other in (own, rival)):
                 break
             if is_near(x):
@@ -191,10 +196,10 @@ class _Search:
 def _bends(first: float, middle: float, last: float) -> bool:
     """Whether a curve through three evenly spaced samples could reach 0 unseen.
 
-    A parabola strays from its chords by an eighth of their second difference, and this allows twice that.
+    A parabola strays from its chords by an eighth of their second difference, and higher powers by more.
     """
     nearest = min(abs(first), abs(middle), abs(last))
-    return middle != 0 and abs(first - 2 * middle + last) / 4 > nearest + _MARGIN * abs(middle)
+    return middle != 0 and abs(first - 2 * middle + last) > nearest + _MARGIN * abs(middle)
 
 
 def _with_parameter(parameters: Parameters, name: str, diagram: Network, x: float) -> dict[int, Cpd]:

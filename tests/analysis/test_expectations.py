@@ -218,3 +218,26 @@ def test_a_parameter_of_a_normal_that_no_decision_turns_on():
     mapping["variables"]["X"], mapping["cpts"]["X"] = {"type": "continuous"}, {"mean": "p", "sd": 1}
     (entry,) = (entry for entry in bayescli.from_dict(mapping).sensitivity("MEU()").entries() if entry.name == "p")
     assert entry.flips_above.value == pytest.approx(0.5)
+
+
+def test_a_flip_in_a_situation_that_ceases_to_arise_at_the_edge():
+    """A is seen before playing. Given A, B wins with the chance p, so playing stops paying below p = 0.02."""
+    mapping = bet({"p": 0.9}, {"A": "p", "B": "p"}, "~A v B", 0.02)
+    mapping["arcs"].append("A -> Play")
+    (entry,) = (entry for entry in bayescli.from_dict(mapping).sensitivity("MEU()").entries() if entry.name == "p")
+    assert entry.flips_below.value == pytest.approx(0.02)
+
+
+def test_a_flip_at_a_price_of_nothing():
+    """A working machine is no better for a repair, so that pays only at a price below 0."""
+    stages = range(12)
+    mapping = {"parameters": {"price": 30}, "variables": {}, "arcs": [], "cpts": {"S0": 0.1}, "utilities": {}}
+    for n in stages:
+        mapping["variables"] |= {f"S{n}": None, f"D{n}": {"type": "decision"}, f"U{n}": {"type": "utility"}}
+        mapping["arcs"] += [f"S{n} -> D{n}", f"S{n}, D{n} -> U{n}"]
+        mapping["utilities"][f"U{n}"] = {f"D{n}": "-price", f"~D{n}, S{n}": -100, "else": 0}
+    for n in stages[:-1]:
+        mapping["arcs"].append(f"S{n}, D{n} -> S{n + 1}")
+        mapping["cpts"][f"S{n + 1}"] = {f"D{n}": 0.05, f"~D{n}, S{n}": 0.9, "else": 0.05}
+    (entry,) = bayescli.from_dict(mapping).sensitivity("MEU()", top=1).entries()
+    assert (entry.name, entry.flips_below.value) == ("price", pytest.approx(0, abs=1e-9))
