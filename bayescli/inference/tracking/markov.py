@@ -152,7 +152,7 @@ def _logs_differ(first: Floats, second: Floats) -> Bools:
 def _leap(scan: Scan, reduce: Reduce) -> Floats:
     """The message at the start of each segment, from the segments' transfer matrices, which `scan` works out."""
     size, count = len(scan.given), scan.block.segments
-    transfers = scan.sweep(np.log(np.eye(size))[..., None].repeat(count, axis=-1), slice(None), None, None)
+    _, transfers = scan.sweep(np.log(np.eye(size))[..., None].repeat(count, axis=-1), slice(None), None, None)
     restarts = scan.series.max(axis=0) >= 0
     starts, message = np.empty((size, count)), np.zeros(size)
     for segment in range(count)[:: scan.way]:

@@ -14,6 +14,7 @@ import numpy as np
 from bayescli.arrays import Array, Bools, Floats, Indices
 from bayescli.inference.tracking.series import Series
 
+Some = slice | Indices  # of the segments
 Differ = Callable[[Array, Array], Bools]  # compares two messages, entry by entry
 
 TOLERANCE = 2e-14  # within which two messages are the same but for rounding
@@ -96,7 +97,7 @@ class Scan:
         """
         block, messages = self.block, np.empty((*guess.shape, self.block.size), guess.dtype)
         kept = block.cut(messages)
-        ends = self.sweep(guess[..., None].repeat(block.segments, axis=-1), slice(None), kept, None)
+        _, ends = self.sweep(guess[..., None].repeat(block.segments, axis=-1), slice(None), kept, None)
         has_neighbour = self.series[self._rows[0]] < 0
         has_neighbour[0 if self.way > 0 else -1] = False
         sweeps = _PATIENCE // block.length if is_heavy or leap else 2 + block.segments // 16
@@ -112,19 +113,26 @@ class Scan:
             # With no sign of forgetting, only a segment whose neighbour is settled is worth running.
             some = np.flatnonzero(stale & ~np.roll(stale, self.way) if sweeps < 0 else stale)
             segments = slice(some[0], some[-1] + 1) if 2 * len(some) > some[-1] - some[0] else some
-            if (moved := self.sweep(starts[..., segments], segments, kept, differ)).size:
-                ends[..., segments] = moved
+            segments, changed = self.sweep(starts[..., segments], segments, kept, differ)
+            ends[..., segments] = changed
         return messages
 
-    def sweep(self, message: Array, segments: slice | Indices, kept: Array | None, differ: Differ | None) -> Array:
-        """Runs some segments from these starts, and gives their ends; or nothing, once they repeat what was `kept`."""
+    def sweep(self, message: Array, segments: Some, kept: Array | None, differ: Differ | None) -> tuple[Some, Array]:
+        """Runs some segments from these starts, and gives them with their ends. Each row's message goes into `kept`.
+
+        With `differ`, the segments that have come to repeat what was kept may be dropped.
+        """
         for row in self._rows:
             if self._restarts[row]:
                 series = self.series[row, segments]
                 message[..., series >= 0] = self.given[..., series[series >= 0]]
+            if kept is not None and differ and row % 8 == 0:
+                is_open = differ(message, kept[..., row, segments]).reshape(-1, message.shape[-1]).any(axis=0)
+                if 3 * is_open.sum() < is_open.size:
+                    segments, message = np.arange(kept.shape[-1])[segments][is_open], message.compress(is_open, axis=-1)
+                if not is_open.any():
+                    break
             if kept is not None:
-                if differ and row % 8 == 0 and not differ(message, kept[..., row, segments]).any():
-                    return np.zeros(0)
                 kept[..., row, segments] = message
             message = self.step(message, *[values[..., row, segments] for values in self._inputs])
-        return message
+        return segments, message
