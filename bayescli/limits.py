@@ -38,6 +38,7 @@ TRACKED_NUMBERS = 64  # continuous variables that it carries, each lag counting 
 SWITCHED_STEPS = 12  # in a series whose Gaussians a hidden discrete variable switches
 DRAWN_VARIABLES = 1500  # in a picture that Graphviz lays out
 DRAWN_ARCS = 2500  # likewise
+CHART_INCHES = 150  # the height of a chart, which is about 390 bars
 ESTIMATED_ROWS = 2**20  # in a table of estimates
 SAMPLED_GROUP = 2**23  # linked continuous variables, times the findings on them, to sample under
 BEST_CELLS = 2**22  # rows times variables, in what `mpe --top` lists

@@ -82,9 +82,9 @@ def _states(variable: Variable) -> str:
 
 def _bins(variable: Variable) -> str:
     """What each of a variable's bins spans, if it has any."""
-    spans = (
-        sorted(zip(variable.domain.spans, variable.states, strict=True)) if isinstance(variable.domain, Binned) else []
-    )
+    if not isinstance(variable.domain, Binned):
+        return ""
+    spans = sorted(zip(variable.domain.spans, variable.states, strict=True))
     return ", ".join(f"{state} from {format_edge(low)} to {format_edge(high)}" for (low, high), state in spans)
 
 
@@ -153,7 +153,9 @@ def _facts(version: Version) -> Iterator[tuple[Hashable, str]]:
     def key(event: Event) -> Hashable:
         return canonical(version.event(event))
 
-    for fact in version.network.facts if isinstance(version.network, Facts) else ():
+    if not isinstance(version.network, Facts):
+        return
+    for fact in version.network.facts:
         if isinstance(fact, Constraint):
             yield (key(fact.event), key(fact.given), fact.relation, fact.value), fact.statement.text
         else:

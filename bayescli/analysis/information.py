@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal, localcontext
 from math import ceil, floor, log, log2, pi, sqrt
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 from bayescli.dseparation import d_connected
 from bayescli.engine.planner import Goal
@@ -29,6 +29,8 @@ _POINTS = 20  # of quadrature in an interval, which is at most one standard devi
 _BULK, _TAIL = 9, 21  # standard deviations: where a normal has intervals of its own, and where its density still counts
 _NARROWEST = 1e-6  # a standard deviation, as a share of the distance from the centre; doubles cannot resolve less
 _LEAST = 1e-99  # a smaller mass counts as none
+
+Real = TypeVar("Real", float, Decimal)
 
 
 class Advice(NamedTuple):
@@ -59,7 +61,7 @@ def advise(solver: ExactSolver, target: int, over: Sequence[int], evidence: Evid
     weights: Numbers = list(prior.values())
     with localcontext(WIDE):
         entropy = narrow(sum(-widen(p) * widen(p).ln() for p in weights) / Decimal(2).ln())
-        bits = {variables[v].name: _mutual_information(weights, rows[v]) for v in candidates if v in rows}
+        bits = {variables[v].name: _in_bits(weights, rows[v]) for v in candidates if v in rows}
     # Values that differ only by rounding tie, and keep their order.
     ranked = sorted(bits, key=lambda name: -Decimal(format_number(bits[name], 11)))
     notes = []
@@ -119,23 +121,27 @@ def _pairwise(
     return engine.derivatives(problem, ones, every_state=False)[1]
 
 
-def _mutual_information(weights: Numbers, rows: Sequence[Numbers]) -> Number:
-    """I(T; X) in bits: the sum over t and x of P(t) P(x) f(P(x | t) / P(x)), where f is `_divergence`.
+def _in_bits(weights: Numbers, rows: Sequence[Numbers]) -> Number:
+    """The mutual information, by way of Decimals if floats could underflow."""
+    if any(0 < p < 1e-100 for row in (weights, *rows) for p in row):
+        return narrow(_mutual_information(weights, rows, widen) / Decimal(2).ln())
+    return _mutual_information(weights, rows, float) / log(2)
+
+
+def _mutual_information(weights: Numbers, rows: Sequence[Numbers], real: Callable[[Number], Real]) -> Real:
+    """I(T; X) in nats: the sum over t and x of P(t) P(x) f(P(x | t) / P(x)), where f is `_divergence`.
 
     `weights` has P(t), and `rows` has P(X | t) for each t.
     """
-    tiny = any(0 < p < 1e-100 for row in (weights, *rows) for p in row)
-    number: Any = Decimal if tiny else float
-    weights = list(map(number, weights))
-    nats = number(0)
+    prior, nats = list(map(real, weights)), real(0)
     for column in zip(*rows, strict=True):
-        pairs = list(zip(weights, map(number, column), strict=True))
+        pairs = list(zip(prior, map(real, column), strict=True))
         if marginal := sum([weight * p for weight, p in pairs]):
             nats += marginal * sum([weight * _divergence(p / marginal) for weight, p in pairs])
-    return narrow(nats / number(log(2)))
+    return nats
 
 
-def _divergence(ratio: Any) -> Any:
+def _divergence(ratio: Real) -> Real | int:
     """r ln r - r + 1. The usual terms, r ln r, have the same sum but cancel, which would drown a weak dependence."""
     gap = ratio - 1
     if abs(gap) < _NEAR:

@@ -76,15 +76,17 @@ class AlignedCpd:
         for cause, effect in cpd.causes:
             if not any(effect[state] for state in cpd.ranking[1:]):
                 continue
-            event = self._version.event(cause)
-            for part in _by_state(event) if isinstance(event, Is) else [event]:
+            for part in _by_state(self._version.event(cause)):
                 key = canonical(part)
                 merged = cpd.higher(found[key][1], effect) if key in found else effect
                 found[key] = f"only {format_event(part, self.variables)}", merged
         return {key: (label, self._version.outcome(self._own, effect)) for key, (label, effect) in found.items()}
 
 
-def _by_state(event: Is) -> list[Event]:
+def _by_state(event: Event) -> list[Event]:
+    """An event on one variable as its single states. Any other stays whole."""
+    if not isinstance(event, Is):
+        return [event]
     return [assignment([event.variable], [state]) for state in sorted(event.states)]
 
 

@@ -8,7 +8,7 @@ the best; `flips` finds how large a change does not.
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import localcontext
 from fractions import Fraction
 from itertools import chain, repeat
@@ -114,11 +114,11 @@ def sensitivity(
     assert isinstance(network, Network)
     with localcontext(WIDE):
         answer, blocks, convert = _differentiate(network, solver, question)
-        rates = _rates(network, question, blocks, _parameters_asked(network, query, evidence_texts))
+        rates = _rates(network, question, blocks, query, evidence_texts) if network.parameters else {}
         derivatives = {name: slope for name in rates if not (slope := chain_rule(rates[name], blocks)).is_nan()}
         named = [(widen(network.parameters[name]), slope, nan, nan) for name, slope in derivatives.items()]
-        listed = {variable: range(block.shape[1])[_listed(network, variable)] for variable, block in blocks.items()}
-        parts = [block[:PARTIAL, _listed(network, variable)] for variable, block in blocks.items()]
+        listed = {variable: _listed(network, variable, block.shape[1]) for variable, block in blocks.items()}
+        parts = [blocks[variable][:PARTIAL, own.start :: own.step] for variable, own in listed.items()]
         columns = np.concatenate([convert(named).reshape(-1, 4).T, *parts], axis=1)
         value, derivative, low, _ = columns
         elasticity = derivative * value / convert([answer if answer else nan])
@@ -183,9 +183,9 @@ def _differentiate(network: Network, solver: Solver, question: Question) -> tupl
         ratio = probability_ratio(exact, question.target, evidence)
     convert = arithmetic_for(ratio)
     blocks = covary(dict(_tables(network)), ratio, convert)
-    for variable, coefficient in quantity.coefficients if isinstance(quantity, LinearForm) else ():
-        if variable in added:
-            blocks[variable] = _utility_block(network, variable, coefficient, ratio.weights[0], convert)
+    if isinstance(quantity, LinearForm):
+        terms = ((variable, coefficient) for variable, coefficient in quantity.coefficients if variable in added)
+        blocks |= {v: _utility_block(network, v, coefficient, ratio.weights[0], convert) for v, coefficient in terms}
     if isinstance(solver, DecisionSolver) and _has_unreached_rows(solver.strategy(evidence)):
         observed = graph.ancestors(network.parents, network.variables.with_role("decision"))
         for variable in observed.intersection(blocks, ratio.weights[0].gradients):
@@ -224,14 +224,14 @@ def _leave_out_certainties(block: Array, unknown: Array) -> None:
     block[PARTIAL, block[VALUE] == 0] = unknown
 
 
-def _rates(network: Network, question: Question, varied: Collection[int], asked: Iterable[str]) -> dict[str, Rates]:
+def _rates(
+    network: Network, question: Question, varied: Collection[int], query: str, findings: Sequence[str]
+) -> dict[str, Rates]:
     """How each parameter moves the entries, but those that also move the question, a normal, a logistic or a bound."""
-    if not network.parameters:
-        return {}
     evidence, compared = question.evidence, _compared_utilities(network, question)
     relevant = Scenario.of(network, evidence).relevant(_asked(question))
     relevant -= {action.variable for action in evidence.actions}
-    texts: list[TypedOutcome] = list(asked)
+    texts: list[TypedOutcome] = list(_parameters_asked(network, query, findings))
     for variable in relevant:
         if variable in compared or set(map(type, network.cpds[variable].rows)) != {tuple}:
             texts += [row.outcome for row in typed_rows(network, variable)]
@@ -252,7 +252,7 @@ def _sole_entry(network: Network, parameter: str, rates: Rates, listed: Mapping[
                 yield entries.names_in(network, variable)[own.index(index)]
 
 
-def _parameters_asked(network: Definition, query: str, findings: Sequence[str]) -> Iterator[str]:
+def _parameters_asked(network: Definition, query: str, findings: Sequence[str]) -> set[str]:
     """The parameters that a valid query and its findings name, in a threshold, a measurement or a likelihood."""
     named: set[str] = set()
     scope, call = scope_of(network)._replace(used=named), parse_query(query)
@@ -260,14 +260,15 @@ def _parameters_asked(network: Definition, query: str, findings: Sequence[str]) 
     bind_question(call, scope, NO_EVIDENCE)
     for text in filter(str.strip, findings):
         bind_evidence(parse_conditions(text), scope)
-    yield from named
+    return named
 
 
-def _listed(network: Network, variable: int) -> slice:
+def _listed(network: Network, variable: int, count: int) -> range:
     """Those of a variable's entries that are listed: of a Boolean one, the chances of true alone."""
-    true_state = network.variables[variable].true_state
-    is_boolean = true_state is not None and network.has_arcs and network.variables[variable].role == "chance"
-    return slice(true_state, None, 2) if is_boolean else slice(None)
+    own = network.variables[variable]
+    if own.true_state is not None and own.role == "chance" and network.has_arcs:
+        return range(own.true_state, count, 2)
+    return range(count)
 
 
 def _ranking(swings: Array, derivatives: Array) -> Indices:
@@ -281,9 +282,8 @@ def _ranking(swings: Array, derivatives: Array) -> Indices:
     order = np.argsort(-sizes, kind="stable")
     falling = sizes[order]
     steps = np.concatenate([[0], np.cumsum((falling[:-1] - falling[1:]) * 10**11 > falling[:-1])])[: len(order)]
-    return np.concatenate(
-        [moving[order[np.lexsort((order, steps, is_steady[order]))]], np.flatnonzero(derivatives == 0)]
-    )
+    ranked = order[np.lexsort((order, steps, is_steady[order]))]
+    return np.concatenate([moving[ranked], np.flatnonzero(derivatives == 0)])
 
 
 def _names(network: Network, parameters: list[str], listed: Mapping[int, range], shown: Indices) -> list[str]:

@@ -219,7 +219,7 @@ class QuestionMethods(ModelBase):
         result = sensitivity(solver, query, given, texts, top)
         model._warn_of(result.notes)
         title = Inquiry(solver, given).restate(query)
-        return Influences._make(result._replace(query=title, names=result.names[:top], columns=result.columns[:, :top]))
+        return Influences._make(result._replace(query=title))
 
     def decide(self, evidence: Findings = "") -> Plan:
         """The best policy of an influence diagram: a choice for each situation that can arise, and their value."""

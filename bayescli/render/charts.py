@@ -10,8 +10,9 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayescli import limits
 from bayescli.analysis.sensitivity import Sensitivity
-from bayescli.errors import InputError, printable
+from bayescli.errors import InputError, LimitError, printable
 from bayescli.numeric import Number
 from bayescli.render.cells import format_legibly
 
@@ -94,7 +95,10 @@ def _sweep(answers: Mapping[str, Mapping[str, Number]], parameter: str, settings
 
 def _panels(titles: Collection[str], inches: float) -> tuple[Figure, list[Axes]]:
     """A figure of that height, with a panel for each title, one above another."""
-    figure = Figure((8, min(inches, 150)))
+    if inches > limits.CHART_INCHES:
+        message = f"the chart would be {inches:,.0f} inches tall, and the limit is {limits.CHART_INCHES}"
+        raise LimitError("picture-size", message, "ask for fewer entries, queries or scenarios, or for a table")
+    figure = Figure((8, inches))
     return figure, [figure.add_subplot(len(titles), 1, n, title=_label(text, 60)) for n, text in enumerate(titles, 1)]
 
 

@@ -112,6 +112,8 @@ def connect(starts: Mapping[int, int], layer: Sequence[Slot]) -> tuple[list[Wire
 
 def draw_wires(wires: Sequence[Wire]) -> list[str]:
     """The lines of text between two layers. Where two wires cross, the upright one is drawn."""
+    if not wires:
+        return []
     tracks = _tracks([wire for wire in wires if len(wire.span) > 1])
     count, width = max(tracks.values(), default=0) + 1, max(wire.span.stop for wire in wires)
     rows = [[" "] * width for _ in range(count + 1)]

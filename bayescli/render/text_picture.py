@@ -85,7 +85,7 @@ def _paint(canvas: _Canvas, margin: int, boxes: Sequence[list[str]], arcs: Seque
     starts: dict[int, int] = {}  # the column at which a wire leaves each box or dummy node
     for layer, below in zip(layers, [*layers[1:], []], strict=True):
         wires, exits = connect(starts, layer)
-        for line in draw_wires(wires) if wires else ():
+        for line in draw_wires(wires):
             canvas[top, margin] = line.rstrip()
             top += 1
         starts = {number: exits[number] for slot in below for number, _ in slot.sources}

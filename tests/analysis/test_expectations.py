@@ -241,3 +241,12 @@ def test_a_flip_at_a_price_of_nothing():
         mapping["cpts"][f"S{n + 1}"] = {f"D{n}": 0.05, f"~D{n}, S{n}": 0.9, "else": 0.05}
     (entry,) = bayescli.from_dict(mapping).sensitivity("MEU()", top=1).entries()
     assert (entry.name, entry.flips_below.value) == ("price", pytest.approx(0, abs=1e-9))
+
+
+def test_too_tall_a_chart_is_refused():
+    names = [f"A{n}" for n in range(400)]
+    result = bayescli.from_dict({"variables": names, "cpts": dict.fromkeys(names, 0.5)}).sensitivity(
+        f"E({'+'.join(names)})"
+    )
+    with pytest.raises(bayescli.LimitError, match="fewer entries"):
+        result.render("svg", top=400)
