@@ -41,7 +41,7 @@ def read(source: Source) -> Draft:
             draft.description = _declarations(block.body())[1].get("description", "")
         elif block.kind == "variable":
             name, (listed, properties) = title(block.head), _declarations(block.body())
-            texts = [properties.get(key, "") for key in ("description", "label", "position")] if properties else []
+            texts = properties.get("description", ""), properties.get("label", ""), properties.get("position", "")
             draft.declare(name, counted_states(name, *listed) if listed else (), "", *texts)
     add_families(draft, blocks, lambda parent: parent.states)
     return draft
@@ -103,7 +103,7 @@ def _members(head: str, declared: Container[str]) -> list[str]:
     """The names in the head of a block. Spaces part them, except in a name that was declared with spaces."""
     members = []
     for run in map(str.rstrip, _MEMBER.findall(head.removeprefix("(").removesuffix(")"))):
-        members += [unquote(run)] if run in declared or run[0] == '"' else run.split()
+        members += [run] if run in declared else words(run)
     return members or [""]
 
 

@@ -20,7 +20,7 @@ from bayescli.validation.draft import Text, placed, problem
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _COMMENTS = {"//": r"//[^\n]*|/\*.*?(?:\*/|\Z)", "%": r"%[^\n]*"}
 _FIELD = re.compile(r"[\s,;]*(\w+)\s*=(?!\s*(?:\w+\s*)?\{)")  # Netica's `font = font { ... }` is a block
-_HEAD = re.compile(rf'[\s,;]*(\w+|[^\s,;])\s*((?:[^"{{}};(]+|\([^"{{}}()]*|{STRING})*)(\{{?)', re.DOTALL)
+_HEAD = re.compile(r"[\s,;]*(\w+|[^\s,;])\s*([^{};(]*(?:\([^{}()]*[^{};(]*)*)(\{?)")
 _ITEM = re.compile(rf'{STRING}|[^\s,"()]+', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "\n": "", '"': '"', "\\": "\\"}
 _LOOK_BEFORE = "look for a missing bracket, quote or semicolon just before it"
@@ -29,11 +29,15 @@ Fields = dict[str, Text]  # by their keys in lower case
 
 
 class Block(NamedTuple):
-    """`kind head { body }`. The body is the part of the file's `text` from `start` to `end`."""
+    """`kind head { body }`. The body is the part of the file's `text` from `start` to `end`.
+
+    `mask` is the same text with no signs inside its strings, so that a brace or a semicolon is found by a plain search.
+    """
 
     kind: str  # in lower case
     head: Text
     text: str
+    mask: str
     start: int
     end: int
 
@@ -45,17 +49,34 @@ class Block(NamedTuple):
 
         `field` matches a key and what follows it, up to the value. If `kinds` are given, a block must be one of them.
         """
-        _, _, text, at, end = self
+        _, _, text, mask, at, end = self
         fields, blocks = {}, []
         while True:
-            if field and (found := field.match(text, at, end)):
-                at = _next(";", text, start := found.end(), end)
+            if field and (found := field.match(mask, at, end)):
+                if (at := mask.find(";", start := found.end(), end)) < 0:
+                    at = end
                 fields[found[1].lower()] = placed(text[start:at], start, at)
-            elif found := _HEAD.match(text, at, end):
-                blocks.append(block := _block(found, kinds, end))
+            elif found := _HEAD.match(mask, at, end):
+                blocks.append(block := self._inner(found, kinds))
                 at = block.end + 1
             else:
                 return fields, blocks
+
+    def _inner(self, found: re.Match[str], kinds: Sequence[str]) -> Block:
+        """The block whose head was found in the body."""
+        _, _, text, mask, _, limit = self
+        kind, (head, brace), start = found[1].lower(), found.span(2), found.end()
+        if kinds and kind not in kinds:
+            raise unexpected(f"`{kinds[0]}` or `{kinds[1]}`", placed(found[1], found.start(1)))
+        if start == brace:
+            message = f"`{found[1][:40]}` starts neither a block, as in `{{ ... }}`, nor a field, as in `key = value;`"
+            raise problem("syntax", message, _LOOK_BEFORE, placed(found[1], found.start(1)))
+        opening = end = brace
+        while (end := mask.find("}", end + 1, limit)) >= 0:  # each `{` inside takes one more `}`
+            if (opening := mask.find("{", opening + 1, end)) < 0:
+                return Block(kind, placed(text[head:brace].rstrip(), head), text, mask, start, end)
+        remedy = "if the file was cut short, get a fresh copy; else look for a missing quote or bracket"
+        raise InputError("syntax", "the file ends before the `}` that closes this", remedy, brace, start)
 
     def fields(self, field: re.Pattern[str] = _FIELD) -> Fields:
         """The fields of a body that can hold nothing else."""
@@ -67,38 +88,15 @@ class Block(NamedTuple):
 
 def whole_file(text: str, comment: str = "//") -> Block:
     """A file as the body of a block, with spaces in place of its comments so that every offset still holds."""
-    if comment[0] in text and (comment in text or "/*" in text):
+    mask, strings = text, "".join(text.split('"')[1::2])
+    has_comments = comment[0] in text and (comment in text or "/*" in text)
+    if has_comments or re.search(r"[{}();\\]", strings):
         parts = re.split(f"({STRING}|{_COMMENTS[comment]})", text, flags=re.DOTALL)
         parts[1::2] = [part if part[0] == '"' else " " * len(part) for part in parts[1::2]]
         text = "".join(parts)
-    return Block("", placed("", 0), text, 0, len(text))
-
-
-def _block(found: re.Match[str], kinds: Sequence[str], limit: int) -> Block:
-    """The block whose head was found. Its closing brace comes before `limit`."""
-    (word, head, brace), text, start = found.groups(), found.string, found.end()
-    if kinds and word.lower() not in kinds:
-        raise unexpected(f"`{kinds[0]}` or `{kinds[1]}`", placed(word, found.start(1)))
-    if not brace:
-        message = f"`{word[:40]}` starts neither a block, as in `{{ ... }}`, nor a field, as in `key = value;`"
-        raise problem("syntax", message, _LOOK_BEFORE, placed(word, found.start(1)))
-    opening = end = start - 1
-    while (end := _next("}", text, end + 1, limit)) < limit:  # each `{` inside takes one more `}`
-        if (opening := _next("{", text, opening + 1, end)) == end:
-            return Block(word.lower(), placed(head.rstrip(), found.start(2)), text, start, end)
-    remedy = "if the file was cut short, get a fresh copy; else look for a missing quote or bracket"
-    raise problem("syntax", "the file ends before the `}` that closes this", remedy, placed(brace, start - 1))
-
-
-def _next(sign: str, text: str, start: int, end: int) -> int:
-    """The offset of the next such sign that is not in a string, or else `end`."""
-    at = text.find(sign, start, end)
-    if at < 0:
-        return end
-    if text.find('"', start, at) < 0 or (text.count('"', start, at) % 2 == 0 and text.find("\\", start, at) < 0):
-        return at
-    found = re.compile(rf'(?:[^"{sign}]+|{STRING})*', re.DOTALL).match(text, start, end)
-    return found.end() if found else end
+        parts[1::2] = [part[0] * len(part) for part in parts[1::2]]
+        mask = "".join(parts)
+    return Block("", placed("", 0), text, mask, 0, len(text))
 
 
 def unexpected(wanted: str, word: str) -> InputError:

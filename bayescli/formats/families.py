@@ -50,12 +50,12 @@ class ForeignDraft(Draft):
         states = UNVALUED if kind == "utility" else () if kind == "continuous" else tuple(states)
         if not states and kind != "continuous":
             raise problem("states", f"`{name}` has no states", self._states_remedy, name)
-        label = "" if label == name else label
-        comment = "" if comment == name else comment
-        if label and comment and label != comment:
+        if label in ("", name):
+            label = "" if comment == name else comment
+        elif comment not in ("", name, label):
             self.left_out.add("comments on labelled nodes")
         domain = _binned(states, bounds) if bounds and kind != "utility" else _domain(states)
-        variable = Variable(name, domain, label or comment, _centre(position) if position else None, role_named(kind))
+        variable = Variable(name, domain, label, _centre(position) if position else None, role_named(kind))
         self.variables.append(variable)
         self.declared.setdefault(name, variable)
 
@@ -74,7 +74,8 @@ class Family:
     def __init__(self, draft: ForeignDraft, name: str, parents: Sequence[str]) -> None:
         """Adds the arcs to the draft. `name` is the child's, placed where its table is."""
         self.draft, self.name, self.given = draft, name, parents
-        self.child, *self.parents = [draft.declared.get(each) or draft.find(each, name) for each in (name, *parents)]
+        self.child = draft.declared.get(name) or draft.find(name, name)
+        self.parents = [draft.declared.get(parent) or draft.find(parent, name) for parent in parents]
         self.size, self.sizes = len(self.child.states), [len(parent.states) for parent in self.parents]
         if self.child.name in draft.children:
             raise problem("repeated", f"`{name}` has a second table", "keep one of them", name)

@@ -39,14 +39,14 @@ def read(source: Source) -> Draft:
     draft.set_name(draft.name, text_in(network, "name"))
     draft.description = text_in(network, "hr_desc")
     potentials = [(_family(draft, block.head), block.fields()) for block in blocks if block.kind == "potential"]
-    has_numbers = any("data" in fields for _, fields in potentials)
+    keys = {key for _, fields in potentials for key in fields}
+    draft.left_out.update(_NOT_KEPT[key] for key in keys if key in _NOT_KEPT)
     for family, fields in potentials:
         if "data" not in fields and "model_data" in fields:
             remedy = "have Hugin generate the tables and save them with the network"
             raise unsupported(f"`{family.name}` is given by an expression, with no table", family.name, remedy)
-        draft.left_out.update([_NOT_KEPT[key] for key in fields if key in _NOT_KEPT])
         # The data of a decision are a saved policy. A utility with none has no default.
-        if has_numbers and (family.child.role == "chance" or (family.child.role == "utility" and "data" in fields)):
+        if "data" in keys and (family.child.role == "chance" or (family.child.role == "utility" and "data" in fields)):
             family.add((_table if family.size else _normals)(family, fields.get("data")))
     return draft
 
@@ -60,8 +60,11 @@ def _declare(draft: ForeignDraft, block: Block) -> None:
     if kind in _UNMODELLED:
         raise unsupported(f"`{re.sub(r'(?s)[ :(].*', '', name)}` is {_UNMODELLED[kind]}", name)
     fields = block.fields()
-    states, values = items(fields.get("states", "")), items(fields.get("state_values", ""))
-    subtype = text_in(fields, "subtype")
+    states = items(fields.get("states", ""))
+    if len(fields) == 1 and states and all(states):  # as in most large files
+        draft.declare(title(name), states, kind)
+        return
+    values, subtype = items(fields.get("state_values", "")), text_in(fields, "subtype")
     if not (states and all(states)):  # Hugin leaves the labels of numbered, interval and Boolean nodes blank
         unnamed = {"interval": interval_states(values), "boolean": ("false", "true")}.get(subtype, values)
         states = filled_states(states, unnamed)

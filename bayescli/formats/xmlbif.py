@@ -71,7 +71,8 @@ def _declare(draft: ForeignDraft, name: str, element: Element) -> None:
         raise unsupported(f"`{name}` is of the type `{kind}`, which XMLBIF does not define", name)
     states = [(child.text or "").strip() for child in element.findall("outcome") or element.findall("value")]
     properties = _properties(element)
-    draft.declare(name, states, kind, *[properties.get(key, "") for key in ("description", "label", "position")])
+    texts = properties.get("description", ""), properties.get("label", ""), properties.get("position", "")
+    draft.declare(name, states, kind, *texts)
 
 
 def write(network: Network, notes: list[str]) -> str:

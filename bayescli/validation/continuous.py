@@ -28,7 +28,11 @@ def read_logistic(
     if variable.true_state is None:
         remedy = "key its rows by thresholds, such as `X > 3`"
         raise problem("shape", f"`logistic` needs a Boolean variable, and `{variable.name}` is not", remedy, node)
-    return Logistic(_linear(node["logistic"], child, parents, numbers))
+    score = _linear(node["logistic"], child, parents, numbers)
+    if all(numbers.scope.variables.sizes[parent] for parent in parents):
+        remedy = f"write the probability itself, `1 / (1 + exp(-({node['logistic']})))`"
+        raise problem("shape", f"`logistic` needs a continuous parent, and `{variable.name}` has none", remedy, node)
+    return Logistic(score)
 
 
 def read_normal(child: int, parents: Parents, node: OutcomeDraft, what: str, numbers: DistributionReader) -> Normal:

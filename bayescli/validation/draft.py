@@ -74,7 +74,7 @@ def excerpt(part: str, whole: str) -> Text:
 
 def span(node: object) -> tuple[int, int]:
     """A node's offsets in the source, or (0, 0) if it has none."""
-    return node.search() if isinstance(node, _Located) else (getattr(node, "start", 0), getattr(node, "end", 0))
+    return node.search() if type(node) is _Located else (getattr(node, "start", 0), getattr(node, "end", 0))
 
 
 def numbers_in(row: Row) -> Sequence[str]:

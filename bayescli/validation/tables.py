@@ -51,7 +51,7 @@ class TableReader:
     def read(self, child: int, parents: Parents, draft: TableDraft, name: str) -> tuple[Table | None, Parents]:
         """The table, or None if its problems are reported; and the parents in its own order."""
         given, sizes = self._given(child, parents, draft.given), self.variables.sizes
-        count = prod([sizes[parent] for parent in given])
+        count = prod(map(sizes.__getitem__, given))
         if len(draft.rows) != count:
             cases = f"{count:,}" if count < 10**15 else "far more"
             message = f"the table of `{name}` has {counted(len(draft.rows), 'row')}, but its parents have {cases} cases"

@@ -205,46 +205,41 @@ def _read_variables(draft: Draft, problems: Problems) -> tuple[Variables, list[s
         draft.variables = problems.attempt(draft.joint, variables_of, draft.joint, draft.source.text) or []
         problems.raise_errors()
     found: dict[str, Variable] = {}
-    domains: dict[tuple[str, ...], Domain] = {(): CONTINUOUS}  # variables with the same states share one
+    domains: dict[object, Domain] = {(): CONTINUOUS}  # variables that only list the same states share one
     for variable in draft.variables:
-        name, states = variable.name, variable.states
-        if name in found:
+        if (name := variable.name) in found:
             problems.report("repeated", f"the variable `{name}` is declared twice", "remove or rename one", name)
             continue
-        before = problems.errors
+        before, domain = problems.errors, variable.domain
         if not name.isidentifier():
             problems.attempt(name, check_name, name)
-        if (domain := domains.get(states)) is None:
-            problems.entry = name, None
-            problems.attempt(name, _check_states, name, states)
-        if variable.ordered:
-            problems.attempt(name, _check_order, variable)
+        key = domain if domain.ordered or isinstance(domain, Binned) else variable.states
+        problems.entry = name, None
+        if key not in domains and (checked := problems.attempt(name, _plain_domain, variable)):
+            domains[key] = checked
         if problems.errors > before:
             problems.lost_names.add(name)
-            continue
-        if isinstance(variable.domain, Binned):
-            domain = Binned(variable.domain.edges, [str(state) for state in states])
-        elif variable.ordered:
-            domain = Discrete(map(str, states), ordered=True)
-        elif domain is None:
-            domain = domains[states] = Discrete(map(str, states))
-        found[name] = Variable(str(name), domain, str(variable.description), variable.position, variable.role)
+        else:
+            found[name] = Variable(str(name), domains[key], str(variable.description), variable.position, variable.role)
     if not found and not problems.errors:
         problems.report("empty", "the file declares no variables", "see `bayes example home` for a whole file", None)
     return Variables(found.values()), list(found)
 
 
-def _check_states(name: str, states: tuple[str, ...]) -> None:
+def _plain_domain(variable: Variable) -> Domain:
+    """A discrete variable's domain, once its states are checked, with no offsets in their names."""
     seen = set()
-    for state in states:
+    for state in variable.states:
         check_name(state)
         if state in seen:
-            raise problem("repeated", f"`{name}` has the state `{state}` twice", "remove or rename one", state)
+            raise problem("repeated", f"`{variable.name}` has the state `{state}` twice", "remove or rename one", state)
         seen.add(state)
-
-
-def _check_order(variable: Variable) -> None:
-    """Refuses an order that the states' own values contradict, since `X > 1` would have two readings."""
-    if list(variable.values) != sorted(variable.values):
+    if variable.ordered and list(variable.values) != sorted(variable.values):  # `X > 1` would have two readings
         message = f"the states of `{variable.name}` have values, and are not in their order"
         raise problem("states", message, "list them from least to most, or remove `ordered`", variable.name)
+    states = list(map(str, variable.states))
+    return (
+        Binned(variable.domain.edges, states)
+        if isinstance(variable.domain, Binned)
+        else Discrete(states, variable.ordered)
+    )
