@@ -212,6 +212,8 @@ class _Counts:
         except ImpossibleEvidenceError:
             return Estimate(0.0)
         except LimitError:
+            if not self._tables[0].variables:  # the count would be the whole answer, and it says next to nothing
+                raise
             return counted
         log_share = min(part.log_mean - self._sums.log_mean, 0.0)
         share = WIDE.exp(Decimal(log_share))
