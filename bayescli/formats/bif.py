@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
+from itertools import product
 from math import prod
 from operator import eq
 
@@ -136,11 +137,7 @@ def _regular_rows(statements: list[str], labels: Labels) -> list[str] | None:
 
 @lru_cache(maxsize=256)
 def _expected_labels(labels: Labels, opening: str, separator: str, closing: str) -> list[str]:
-    starts = [opening]
-    for position, states in enumerate(labels, 1):
-        endings = [state + (separator if position < len(labels) else closing) for state in states]
-        starts = [start + ending for start in starts for ending in endings]
-    return starts
+    return [f"{opening}{label}{closing}" for label in map(separator.join, product(*labels))]
 
 
 def _any_rows(family: Family, body: Text, labels: Labels) -> list[Row]:

@@ -75,8 +75,7 @@ class Block(NamedTuple):
         while (end := mask.find("}", end + 1, limit)) >= 0:  # each `{` inside takes one more `}`
             if (opening := mask.find("{", opening + 1, end)) < 0:
                 return Block(kind, placed(text[head:brace].rstrip(), head), text, mask, start, end)
-        remedy = "if the file was cut short, get a fresh copy; else look for a missing quote or bracket"
-        raise InputError("syntax", "the file ends before the `}` that closes this", remedy, brace, start)
+        raise _unclosed(text, brace)
 
     def fields(self, field: re.Pattern[str] = _FIELD) -> Fields:
         """The fields of a body that can hold nothing else."""
@@ -97,6 +96,17 @@ def whole_file(text: str, comment: str = "//") -> Block:
         parts[1::2] = [part[0] * len(part) for part in parts[1::2]]
         mask = "".join(parts)
     return Block("", placed("", 0), text, mask, 0, len(text))
+
+
+def _unclosed(text: str, brace: int) -> InputError:
+    """The error for a block with no end. If a quote is missing, the likely place is a string that outruns its line."""
+    if text.replace('\\"', "").count('"') % 2:
+        for string in re.compile(STRING, re.DOTALL).finditer(text, brace):
+            if re.search(r"(?<!\\)\n", string[0]):
+                remedy = "look for a missing quote on this line; if the file was cut short, get a fresh copy"
+                return InputError("syntax", "this string does not end on its line", remedy, *string.span())
+    remedy = "if the file was cut short, get a fresh copy; else look for a missing `}` in this block"
+    return InputError("syntax", "the file ends before the `}` that closes this", remedy, brace, brace + 1)
 
 
 def unexpected(wanted: str, word: str) -> InputError:

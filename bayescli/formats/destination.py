@@ -47,7 +47,7 @@ def promised_format(path: str | None, writable: Collection[str]) -> str | None:
 @contextmanager
 def open_file(path: str) -> Iterator[BinaryIO]:
     """A file to write, which appears only if the block ends well. It is compressed if its name ends in `.gz`."""
-    with replacing(path) as temporary, open(temporary, "wb") as file:
+    with _replacing(path) as temporary, open(temporary, "wb") as file:
         if path.lower().endswith(".gz"):
             from gzip import GzipFile
 
@@ -59,7 +59,7 @@ def open_file(path: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[str]:
+def _replacing(path: str) -> Iterator[str]:
     """A path to write to, which takes the place of `path` if the block ends well."""
     if os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path):
         yield path  # a device or a pipe, which must stay what it is

@@ -49,8 +49,13 @@ _OPENINGS = (
 
 def load(path: str, settings: Mapping[str, str] = {}, exact: bool = False, thorough: bool = False) -> Definition:
     """Reads and validates the network at a path. With `thorough`, it must have every table, and meet the schema."""
-    with _collector_paused():
+    was_collecting = gc.isenabled()
+    gc.disable()  # loading makes millions of objects and no garbage, so looking for it would only double the time
+    try:
         return validate(read_draft(read_source(path), thorough), settings, exact)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def read_draft(source: Source, thorough: bool = False) -> Draft:
@@ -123,18 +128,6 @@ def _gunzip(data: bytes, name: str) -> bytes:
         return gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError("file", f"{name} is a damaged gzip file: {error}", "get a fresh copy") from None
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes millions of objects and no garbage, so looking for garbage would only double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def format_named(path: str) -> str | None:

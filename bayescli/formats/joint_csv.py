@@ -6,13 +6,14 @@ from bayescli.errors import Source
 from bayescli.validation.draft import Draft, placed
 from bayescli.validation.pasted import is_weight
 
+_CORNER = r'"?\w[\w ]*\\[\w ]+"?[,;\t]'
+_LAST_HEADING = r'(?m)[,;\t] *"?((?:\([^()]*\)|[^,;\t"(\n])+)[",;\s]*\n(?=(?s:.*?)[\d%][",;\s]*$)'
+
 
 def is_joint(text: str) -> bool:
-    """Whether a line near the top ends in a heading such as `P` or `count`, and a later one in a number."""
-    headings = re.findall(
-        r'(?m)[,;\t] *"?((?:\([^()]*\)|[^,;\t"(\n])+)[",;\s]*\n(?=(?s:.*?)[\d%][",;\s]*$)', text[:2000]
-    )
-    return any(is_weight(heading.strip()) for heading in headings)
+    r"""Whether a table has `X\Y` in its corner, or its last column is headed as `P` or `count` and has a number."""
+    headings = re.findall(_LAST_HEADING, text[:2000])
+    return bool(re.match(_CORNER, text)) or any(is_weight(heading.strip()) for heading in headings)
 
 
 def read(source: Source) -> Draft:

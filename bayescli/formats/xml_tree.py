@@ -1,10 +1,9 @@
 """Parses XML, and escapes text for it. A DTD is passed over unread, so no entity is ever expanded or fetched."""
 
 import re
-from contextlib import suppress
 from functools import cached_property, partial
 from operator import attrgetter
-from pyexpat import ErrorString, ExpatError, ParserCreate
+from pyexpat import ErrorString
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from bayescli.errors import InputError, Source
@@ -13,6 +12,7 @@ from bayescli.validation.draft import located
 # JavaBayes wrote its declaration and its DTD ill-formed, and aGrUM its comments.
 _PROLOGUE = re.compile(r"(?is)(?:\s+|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*")
 _BAD_COMMENT = r"<!- [^<>]*>"
+_MARKUP = r"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|(<)[^/]"  # its group is the start of an element
 _LONG_TABLE = r"(<(?:TABLE|probabilities)>)([^<]{100,})(?=</)"
 
 
@@ -47,19 +47,9 @@ class Document:
 
     @cached_property
     def _offsets(self) -> dict[Element, int]:
-        """Where each element starts. The quick parser does not say, so this takes a second pass, made for a fault."""
-        data = _tidied(self._source.text).encode()
-        parser, starts, counted = ParserCreate("utf-8"), [0], 0
-
-        def start(tag: str, attributes: object) -> None:
-            nonlocal counted
-            starts.append(starts[-1] + len(data[counted : parser.CurrentByteIndex].decode()))
-            counted = parser.CurrentByteIndex
-
-        parser.StartElementHandler = start
-        with suppress(ExpatError):
-            parser.Parse(data, True)
-        return dict(zip(self.root.iter(), starts[1:], strict=False))
+        """Where each element starts. The parser does not say, so this takes a second pass, made for a fault."""
+        starts = (found.start() for found in re.finditer(_MARKUP, _tidied(self._source.text)) if found[1])
+        return dict(zip(self.root.iter(), starts, strict=False))
 
     def _set_aside(self, found: re.Match[str]) -> str:
         """Tables are most of a large file and have no markup in them, so the parser gets a short key for each."""

@@ -53,14 +53,12 @@ def read_document(draft: Draft, document: Node, thorough: bool = False) -> Draft
         if sections[key] in _NOTHING and key not in ("variables", "causal"):
             sections[key] = None
         try:
-            _read_section(draft, key, sections[key])
+            _read_section(draft, key, node := sections[key])
         except _Misshapen:
             is_sound = False
             # What is left unread is not reported again as missing. A stray key may be a table that lost its indent.
             problems.lost_arcs |= key == "arcs" or "arcs" not in sections
-            problems.lost_names.update(
-                sections[key] if key == "parameters" and isinstance(sections[key], dict) else [key]
-            )
+            problems.lost_names.update(node if key == "parameters" and isinstance(node, dict) else [key])
     if thorough or not is_sound or not ("variables" in sections or isinstance(draft.joint, str)):
         from bayescli.formats.yaml_schema import report_shapes
 

@@ -23,7 +23,7 @@ _SEPARATORS = (r"\t", ";", ",", r"[\s|]+", r"[\s|,]+", r"\|", r"\s{2,}")  # in t
 _PROBABILITY = r"(?i)(?:p|pr|(?:joint )?prob\w*|chance)\s*(?:[(\[](.*)[)\]])?"
 _PERCENT = r"(?i).*(%|percent(age)?)\)?"
 _COUNT = r"(?i)counts?|n|#|freq\w*|number|cases|weight"
-_REMARK = r"#+ |```"  # `#1` is a state
+_REMARK = r"#+ |```|sep=.?$"  # `#1` is a state, and `sep=;` is for Excel
 _TOTAL = r"(?i)\W*((grand |sub)?totals?|sum|all|marginal|Σ|∑)\W*"
 
 Configuration = tuple[int, ...]  # a state for each parent

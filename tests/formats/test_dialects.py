@@ -98,6 +98,28 @@ def test_a_table_in_the_other_order_is_named():
     )
 
 
+@pytest.mark.parametrize("text", ["a } b", "{ a; (b", 'a \\" }; b'])
+def test_signs_in_a_string_end_nothing(text):
+    network = netica(f'title = "{text}"; states = (x, y); functable = (x, y, x);')
+    assert network.variables[1].description == text.replace("\\", "")
+    assert network.table(1) == [(1, 0), (0, 1), (1, 0)]
+
+
+def test_a_stray_word_does_not_hide_a_netica_node():
+    text = "bnet N { node A { states = (a, b); }; stray node B { states = (a, b); }; };"
+    assert "one kind and one name" in str(failure(parse, text, "dne"))
+
+
+def test_an_indented_property_after_one_with_no_semicolon():
+    text = "variable A {\n  type discrete [2] {a, b};\n  property x = 1\n  property label = Age;\n}"
+    assert parse(text, "bif").variables[0].description == "Age"
+
+
+def test_an_xml_fault_is_placed_past_markup_that_is_no_element():
+    nodes = '<!-- <cpt> --><cpt id="A"><state id="a"/><x><![CDATA[<b>é]]></x></cpt>\n<cpt id="B"/>'
+    assert ":2:1: error[states]: `B` has no" in str(failure(parse, f"<smile><nodes>{nodes}</nodes></smile>", "xdsl"))
+
+
 def test_the_old_format_of_genie_is_named():
     assert "save it as .xdsl" in str(failure(parse, "net A { HEADER = { ID = A; }; };", "dsl"))
 

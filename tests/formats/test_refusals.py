@@ -37,6 +37,7 @@ CASES = [
     ("flat_class.net", "0.8 0.2 0 0", "0.8 0.2 0", "23 numbers, but needs 24"),
     ("special.net", "normal ( 4, 4 ) ", "", "5 distributions"),
     ("special.net", "6 + 2 * Heat", "6 + 2 * Hat", r":11:.*`Hat`"),
+    ("netica.dne", '"cold", ', '"cold, ', r":26:.*string does not end"),
     ("netica.dne", "@imposs", "@undef", "never filled in"),
     ("version3.xml", "</VARIABLE>\n<DEF", "</VARIABLES>\n<DEF", r":19:.*mismatched tag"),
     ("version2.XML", "PROBABILITY", "DEFINITION", "child changing slowest"),

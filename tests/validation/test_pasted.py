@@ -159,6 +159,12 @@ def test_limits(mapping):
         bayescli.from_dict(mapping)
 
 
+@pytest.mark.parametrize("text", ["S\\H,r,l\nm,43,9\nf,44,3\n", "sep=;\nS;H;count\nm;r;43\nm;l;9\nf;l;3\n"])
+def test_a_spreadsheet_of_counts_is_a_model(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    assert bayescli.load(tmp_path / "t.csv", exact=True).query("P(S=m | H=l)") == Fraction(3, 4)
+
+
 def test_a_state_that_starts_with_a_hash_is_no_comment():
     model = bayescli.from_dict({"joint": "# by door\nDoor count\n#1 5\nside 2\nback 1\n"}, exact=True)
     assert model.query("P(Door=side)") == Fraction(1, 4)
