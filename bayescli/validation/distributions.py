@@ -167,6 +167,8 @@ class DistributionReader:
         return tuple([Subnormal.of(value) if 0 < value < LEAST_NORMAL else float(value) for value in values])
 
     def _evaluate(self, text: str) -> Fraction:
+        if len(text) < 40 and text.isascii() and text.replace(".", "", 1).isdigit():  # most are plain decimals
+            return Fraction(text)
         if not text.strip():
             raise InputError("shape", "a number is missing here", _A_NUMBER)
         try:

@@ -171,7 +171,7 @@ def test_pgmpy_json_is_a_linear_gaussian_network(bayes, folder):
         ('[["x 1", "y"]]', "[]", "disagree about the arc `x 1 -> y`"),
         ('["y", "x 1"]', '["y"]', "x 1"),
         ('["y", "x 1"]', "7", "not laid out as pgmpy saves"),
-        ("]}}}", "]", "close the bracket"),
+        ("]}}}", "]", "not well-formed JSON"),
     ],
 )
 def test_a_fault_in_pgmpy_json_is_named(bayes, old, new, message):
