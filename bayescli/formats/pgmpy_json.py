@@ -33,7 +33,8 @@ def read(source: Source) -> Draft:
     draft.variables = [Variable(str(name), ()) for name in nodes]
     # The JSON parser keeps no offsets, so a node is reported at the key of its entry.
     keys = {key[1]: placed(key[1], key.start(1)) for key in re.finditer(r'"([^"]*)"\s*:\s*\{', source.text)}
-    normals = {keys.get(key, key): _normal(keys.get(key, key), cpd) for key, cpd in cpds.items()}
+    names = [keys.get(key) or str(key) for key in cpds]
+    normals = {name: _normal(name, cpd) for name, cpd in zip(names, cpds.values(), strict=True)}
     draft.cpts = [*normals.items()]
     draft.arcs = [(parent, name) for name, normal in normals.items() for parent in normal.weights]
     listed = {tuple(map(str, arc)) for arc in arcs if isinstance(arc, list)}
