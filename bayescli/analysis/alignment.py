@@ -78,7 +78,7 @@ def align(old: Definition, new: Definition) -> tuple[Version, Version]:
         if variable.true_state is not None and partner.true_state is not None:
             names = partner.states if variable.true_state == partner.true_state else partner.states[::-1]
         merged = {name: state for state, name in enumerate(dict.fromkeys([*partner.states, *names]))}
-        shared[index] = partner.replace(domain=tuple(merged))
+        shared[index] = partner if tuple(merged) == partner.states else partner.replace(domain=tuple(merged))
         indices.append(index)
         states.append([merged[name] for name in names])
     variables = Variables(shared)

@@ -157,3 +157,11 @@ def test_outer_bins_are_written_as_ranges_that_read_back(name):
     assert " >= 40" in text
     again = bayescli.from_dict(yaml.safe_load(text))
     assert [again.query("P(Ill)", {name: value}) for value in (-2, -1.5, 40)] == [1, 0, 0.5]
+
+
+def test_a_diff_writes_outer_bins_as_ranges():
+    shape = {"variables": {"Age": {"bins": [12]}, "Ill": None}, "arcs": ["Age -> Ill"]}
+    old, new = (
+        bayescli.from_dict(shape | {"cpts": {"Age": "uniform", "Ill": {"Age < 12": p, "else": 0}}}) for p in (0.1, 0.2)
+    )
+    assert [change.item for change in old.diff(new) if change.kind == "row"] == ["P(Ill | Age < 12)"]
