@@ -42,7 +42,7 @@ AT_START_UP = {
     "language": "arithmetic parser scanner syntax words",
     "model": "binding bins cpds events logic network questions transforms variables",
     "render": "cells output",
-    "validation": "cpts distributions draft parameters rows statements validator",
+    "validation": "cpts distributions draft rows statements validator",
 }
 
 

@@ -45,7 +45,8 @@ class TableReader:
         if not isinstance(table, str):
             raise problem("shape", "`table` is a block of text, or a list of lists of numbers", remedy, table or node)
         if table not in self._blocks:
-            self._blocks[table] = list(filter(None, map(str.strip, re.sub("#.*", "", table).split("\n"))))
+            lines = (re.sub("#.*", "", table) if "#" in table else table).split("\n")
+            self._blocks[table] = list(filter(None, map(str.strip, lines)))
         return TableDraft(given, self._blocks[table], span(table))
 
     def read(self, child: int, parents: Parents, draft: TableDraft, name: str) -> tuple[Table | None, Parents]:

@@ -20,7 +20,6 @@ from bayescli.model.variables import CONTINUOUS, Binned, Discrete, Domain, Varia
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader
 from bayescli.validation.draft import Draft, Problems, check_name, problem, span
-from bayescli.validation.parameters import evaluate, expressions_of
 
 
 def validate(draft: Draft, settings: Mapping[str, str] = {}, exact: bool = False) -> Definition:
@@ -74,8 +73,12 @@ def _build(draft: Draft, settings: Mapping[str, str], exact: bool) -> Definition
     """
     problems = draft.problems
     variables, declared_at = _read_variables(draft, problems)
-    expressions = expressions_of(draft, settings)
-    parameters = evaluate(expressions, draft, variables, exact) if expressions else {}
+    expressions, parameters = {}, {}
+    if draft.parameters or settings:
+        from bayescli.validation.parameters import evaluate, expressions_of
+
+        expressions = expressions_of(draft, settings)
+        parameters = evaluate(expressions, draft, variables, exact)
     used: set[str] = set()
     numbers = DistributionReader(Scope(variables, parameters, used, exact=exact), problems, exact, draft.rounded)
     network: Definition = declare(variables, _read_arcs(draft, variables, problems)).replace(
