@@ -124,12 +124,13 @@ class Family:
         """The rows of a text that is nothing but numbers. Evenly laid out, it is cut without splitting each one off."""
         size, count, text = self.size, self.row_count(), text.strip()
         if not child_slowest and count > 1:
+            rows = []
             if "\n" in text:
                 rows = list(map(str.strip, text.split("\n")))
-                if len(rows) == count and len(rows[0].split()) == len(rows[-1].split()) == size:
-                    return rows
-            elif text.count(" ") == size * count - 1 and "  " not in text:
-                return re.findall("[^ ]+ " * size, text + " ")
+            elif text.count(" ") == size * count - 1:
+                rows = re.findall("[^ ]+ " * size, text + " ")
+            if len(rows) == count and len(rows[0].split()) == len(rows[-1].split()) == size:
+                return rows
         numbers = numbers_in(text)
         if len(numbers) != size * count:
             message = f"the table of `{self.name}` has {len(numbers):,} numbers, but needs {size * count:,}"
