@@ -72,6 +72,8 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     # pyarrow's own allocator reserves gigabytes of address space, which a process under `ulimit -v` does not have.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh pages for every array.
+    bytes(2**24)
     # Of streams that the caller closed, input is empty, results fail to be written, and messages are dropped.
     sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")

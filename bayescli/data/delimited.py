@@ -25,7 +25,7 @@ _QUOTE, _NEWLINE = b'"\n'
 _QUOTE_REMEDY = 'close it; within quotes, write " as ""'
 _BLOCK_CELLS = 2**16  # that are encoded at once, as many as stay in the processor's cache
 _LONGEST_HASHED = 64  # bytes
-_LOW_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
+_PADDING = np.array([2**64 - 256**count for count in range(9)], np.uint64)  # past so many bytes; UTF-8 has no 0xFF
 _ONES = np.uint64(0x0101010101010101)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
 
@@ -62,17 +62,19 @@ def _equal_cells(data: bytes, starts: Codes, lengths: Codes) -> tuple[Codes, Cod
     count = -(-min(lengths.max(initial=1), _LONGEST_HASHED) // 8)  # of the words of eight bytes in a key
     windows = np.ndarray(len(data) - _LONGEST_HASHED, f"V{8 * count}", data, strides=(1,))  # one at every offset
     words = windows[starts].view("<u8").reshape(*starts.shape, count)
-    keys: list[Array] = [words[..., n] & _LOW_BYTES.take(lengths - 8 * n, mode="clip") for n in range(count)]
+    keys: list[Array] = [words[..., n] | _PADDING.take(lengths - 8 * n, mode="clip") for n in range(count)]
     hashes = keys[0] * _GOLDEN
     for key in keys[1:]:
-        hashes = (hashes ^ key) * _GOLDEN
+        hashes ^= key
+        hashes *= _GOLDEN
     bits = starts.shape[1].bit_length()
-    slots = (hashes >> np.uint64(64 - bits)).view(np.int64) + (np.arange(len(starts)) << bits)[:, None]
+    slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
+    slots += (np.arange(len(starts)) << bits)[:, None]
     cells, table = np.arange(starts.size).reshape(starts.shape), np.empty(len(starts) << bits, np.intp)
     table[slots] = cells
     holders = table.take(slots)
-    is_alone = lengths > _LONGEST_HASHED
-    for key in (lengths, *keys):
+    is_alone = lengths >= _LONGEST_HASHED
+    for key in keys:
         is_alone |= key.take(holders) != key
     np.copyto(holders, cells, where=is_alone)
     models = np.flatnonzero(holders == cells)
@@ -194,13 +196,14 @@ def split(layout: Layout, data: bytes, first_line: int) -> tuple[Grid, Codes, Co
     could have been meant as cases.
     """
     separator, width, text = layout.separator, len(layout.columns), np.frombuffer(data, np.uint8)
-    is_newline = text == _NEWLINE
-    is_end = is_newline | (text == ord(separator))
+    is_end = text == _NEWLINE
+    newlines = np.flatnonzero(is_end)
+    is_end |= text == ord(separator)
     if b'"' in data:
         is_end &= ~_within_quotes(data, separator)
-    marks, ends = np.flatnonzero(is_end), np.flatnonzero(is_end & is_newline)  # of the cells, and of the records
+    marks, ends = np.flatnonzero(is_end), newlines[is_end[newlines]]  # of the cells, and of the records
     starts = np.append(0, ends + 1)[:-1]
-    lines, last_lines = first_line + np.searchsorted(np.flatnonzero(is_newline), [starts, ends])
+    lines, last_lines = first_line + np.searchsorted(newlines, [starts, ends])
     for record in np.flatnonzero(last_lines > lines).tolist():
         _refuse_stray_quote(layout, data[starts[record] : ends[record]], int(lines[record]))
 
