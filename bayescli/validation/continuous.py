@@ -1,24 +1,26 @@
 """Reads the distributions that are linear in continuous parents: normal and logistic."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from bayescli.errors import InputError, suggest
 from bayescli.language import syntax
 from bayescli.language.parser import parse_expression
 from bayescli.model.binding import Scope, measurable
-from bayescli.model.cpds import Linear, Logistic, Normal
+from bayescli.model.cpds import Distribution, Linear, Logistic, Normal
 from bayescli.model.network import Parents
 from bayescli.model.quantities import linear_form
-from bayescli.numeric import format_number
+from bayescli.numeric import WIDE, format_number, widen
 from bayescli.validation.distributions import DistributionReader
 from bayescli.validation.draft import Node, NormalDraft, OutcomeDraft, problem, span
+
+_CERTAIN_SCORE = 745  # beyond this, exp(-score) is 0 as a double
 
 
 def read_logistic(
     child: int, parents: Parents, node: Mapping[str, Node], what: str, numbers: DistributionReader
-) -> Logistic:
-    """The outcome `{logistic: score}` of a Boolean variable."""
+) -> Logistic | Distribution:
+    """The outcome `{logistic: score}` of a Boolean variable. With no continuous parent it is a constant probability."""
     variable = numbers.scope.variables[child]
     if "logistic" not in node:
         remedy = f"declare it as `{variable.name}: {{type: continuous}}`, or give it probabilities"
@@ -28,11 +30,20 @@ def read_logistic(
     if variable.true_state is None:
         remedy = "key its rows by thresholds, such as `X > 3`"
         raise problem("shape", f"`logistic` needs a Boolean variable, and `{variable.name}` is not", remedy, node)
-    score = _linear(node["logistic"], child, parents, numbers)
-    if all(numbers.scope.variables.sizes[parent] for parent in parents):
-        remedy = f"write the probability itself, `1 / (1 + exp(-({node['logistic']})))`"
-        raise problem("shape", f"`logistic` needs a continuous parent, and `{variable.name}` has none", remedy, node)
-    return Logistic(score)
+    if not all(numbers.scope.variables.sizes[parent] for parent in parents):
+        return Logistic(_linear(node["logistic"], child, parents, numbers))
+    score, _ = _terms(node["logistic"], child, parents, numbers)
+    if score and numbers.scope.exact:
+        message = f"the probability in {what} is not a fraction, so it was rounded to 34 digits"
+        numbers.problems.warn_once("irrational", message, "answers that depend on any such row are not exact", node)
+    true = _sigmoid(score)
+    return numbers.stored([1 - true, true] if variable.true_state else [true, 1 - true], node)
+
+
+def _sigmoid(score: Fraction) -> Fraction:
+    """1 / (1 + exp(-score)), with 34 digits in the less likely state, unless that is below the smallest double."""
+    odds = Fraction(WIDE.exp(widen(-abs(score))) if abs(score) < _CERTAIN_SCORE else 0)
+    return (1 if score > 0 else odds) / (1 + odds)
 
 
 def read_normal(child: int, parents: Parents, node: OutcomeDraft, what: str, numbers: DistributionReader) -> Normal:
@@ -68,6 +79,14 @@ def _from_numbers(child: int, parents: Parents, draft: NormalDraft, what: str, s
 
 def _linear(node: Node, child: int, parents: Parents, numbers: DistributionReader) -> Linear:
     """The linear function that an expression means."""
+    constant, weights = _terms(node, child, parents, numbers)
+    return Linear(_double(constant, node), tuple((parent, _double(weight, node)) for parent, weight in weights))
+
+
+def _terms(
+    node: Node, child: int, parents: Parents, numbers: DistributionReader
+) -> tuple[Fraction, Iterable[tuple[int, Fraction]]]:
+    """The exact constant of a linear expression, and the weight of each parent in it."""
     scope = numbers.scope
     if not isinstance(node, str) or not node:
         raise problem("shape", "expected arithmetic here", "write it like `3 - 0.5 * X`", node)
@@ -77,8 +96,7 @@ def _linear(node: Node, child: int, parents: Parents, numbers: DistributionReade
             return scope.parameter(leaf)
         return _continuous_parent(leaf, child, parents, scope)
 
-    constant, weights = numbers.problems.inside(node, lambda text: linear_form(parse_expression(text), resolve))
-    return Linear(_double(constant, node), tuple((parent, _double(weight, node)) for parent, weight in weights))
+    return numbers.problems.inside(node, lambda text: linear_form(parse_expression(text), resolve))
 
 
 def _continuous_parent(leaf: syntax.Word, child: int, parents: Parents, scope: Scope) -> int:

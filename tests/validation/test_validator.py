@@ -38,8 +38,6 @@ def problems(text):
         ("B: 0.3", "B: [0.3, 0.9]", "row-sum", "[0.3, 0.9]", "sums to 1.2"),
         ("B: 0.3", "B: [0.333, 0.666]", "row-sum", "[0.333, 0.666]", "`1/3` for `0.333`"),
         ("B: 0.3", "B: -0.3", "probability", "-0.3", "between 0 and 1"),
-        ("B: 0.3", "B: {logistic: 2}", "shape", "{logistic: 2}", "`1 / (1 + exp(-(2)))`"),
-        ("~D: 0.8", "~D: {logistic: 2}", "shape", "{logistic: 2}", "needs a continuous parent"),
         ("B: 0.3", "B: 30", "probability", "30", "30%"),
         ("B: 0.3", "B: .nan", "syntax", ".", "expected a number"),
         ("B: 0.3", "B: 0,3", "syntax", ",", "point"),
