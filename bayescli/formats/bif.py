@@ -14,18 +14,20 @@ from math import prod
 from operator import eq
 
 from bayescli.errors import Source, listing
-from bayescli.formats.braces import STRING, Block, title, unexpected, unquote, whole_file, words
+from bayescli.formats.braces import STRING, Cursor, title, unexpected, unquote, words
 from bayescli.formats.families import Family, ForeignDraft, last_fastest, unsupported
 from bayescli.model.logic import assignment_at
 from bayescli.model.variables import Variable
 from bayescli.validation.draft import Draft, Row, Text, excerpt, placed, problem
 
 _DECLARATION = re.compile(
-    rf'property\b(?P<property>(?:[^";\n]+|{STRING}|\n(?!\s*(?:property|type)\b))*)'  # some files leave out the `;`
-    rf'|type\s+discrete\s*\[\s*(?P<count>\w+)\s*\]\s*\{{(?P<states>(?:[^"}}]+|{STRING})*)\}}?'
-    r"|(?:type\s+(?P<type>\w+)|[^\s,;]+)",
+    rf'property\b(?P<property>(?:[^";}}\n]+|{STRING}|\n(?!\s*(?:property|type)\b))*)'  # some files leave out the `;`
+    r'|type[\s,]+discrete[\s,]*\[[\s,"]*(?P<count>\w+)[\s,"]*\][\s,]*'
+    rf'\{{(?P<states>(?:[^"}}]+|{STRING})*)\}}?'
+    r"|(?:type\s+(?P<type>\w+)|[^\s,;}]+)",
     re.DOTALL | re.IGNORECASE,
 )
+_DECLARATIONS = re.compile(rf"(?:[\s,;]+|{_DECLARATION.pattern})*", _DECLARATION.flags)
 _MEMBER = re.compile(rf'{STRING}|[^\s,"|][^,"|]*', re.DOTALL)
 _PLACEHOLDER = r"\s*default\s+([\d.]+)(?:[\s,]+\1)*\s*;\s*"
 _ROWS_PER_SLIP = 20
@@ -35,16 +37,20 @@ Labels = tuple[tuple[str, ...], ...]  # for each parent, what a row's label call
 
 def read(source: Source) -> Draft:
     draft = ForeignDraft(source, "add `type discrete [ 2 ] { yes, no };`")
-    _, blocks = whole_file(source.text).contents(None, ("variable", "probability", "network"))
-    for block in blocks:
-        if block.kind == "network":
-            draft.set_name(title(block.head))
-            draft.description = _declarations(block.body())[1].get("description", "")
-        elif block.kind == "variable":
-            name, (listed, properties) = title(block.head), _declarations(block.body())
+    file, tables = Cursor(source.text), []
+    while head := file.open(None, ("variable", "probability", "network")):
+        if head.kind == "probability":
+            tables.append((head.name, file.body(head)))
+            continue
+        file.take(_DECLARATIONS)  # and so the `}` of a list of states
+        name, (listed, properties) = title(head.name), _declarations(file.body(head))
+        if head.kind == "network":
+            draft.set_name(name)
+            draft.description = properties.get("description", draft.description)
+        else:
             texts = properties.get("description", ""), properties.get("label", ""), properties.get("position", "")
             draft.declare(name, counted_states(name, *listed) if listed else (), "", *texts)
-    add_families(draft, blocks, lambda parent: parent.states)
+    add_families(draft, tables, lambda parent: parent.states)
     return draft
 
 
@@ -85,13 +91,15 @@ def _counted_words(text: str, count: int) -> tuple[str, ...]:
     return tuple(found)
 
 
-def add_families(draft: ForeignDraft, blocks: list[Block], labels_of: Callable[[Variable], tuple[str, ...]]) -> None:
-    """Reads each `probability ( C | P1, P2 ) { ... }`. `labels_of` gives what a row's label calls a parent's states."""
-    tables = [(_members(block.head, draft.declared), block) for block in blocks if block.kind == "probability"]
-    last = {members[0]: block for members, block in tables}
-    for (child, *parents), block in tables:
-        name, body = excerpt(child, block.head), block.body()
-        if last[child] is not block and not parents and re.fullmatch(_PLACEHOLDER, body):  # as aGrUM writes
+def add_families(
+    draft: ForeignDraft, blocks: list[tuple[Text, Text]], labels_of: Callable[[Variable], tuple[str, ...]]
+) -> None:
+    """Reads each head `( C | P1, P2 )` with its body. `labels_of` gives what a row's label calls a parent's states."""
+    tables = [(_members(head, draft.declared), head, body) for head, body in blocks]
+    last = {members[0]: head for members, head, _ in tables}
+    for (child, *parents), head, body in tables:
+        name = excerpt(child, head)
+        if last[child] is not head and not parents and re.fullmatch(_PLACEHOLDER, body):  # as aGrUM writes
             message = f"`{name}` has a uniform table here, and another further on"
             draft.problems.warn("repeated", message, "the later one was taken; remove this", name)
             continue

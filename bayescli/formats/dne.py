@@ -1,16 +1,18 @@
 """Reads Netica's DNE files (DNET-1)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from itertools import pairwise
 
 from bayescli.errors import Source, listing
-from bayescli.formats.braces import STRING, Block, Fields, bracketed_runs, items, whole_file, words
+from bayescli.formats.braces import STRING, Cursor, Fields, Head, bracketed_runs, items, words
 from bayescli.formats.families import Family, ForeignDraft, filled_states, interval_states, numbered_states, unsupported
+from bayescli.tuples import NamedTuple
 from bayescli.validation.draft import Draft, Row, TableDraft, Text, excerpt, numbers_in, problem
 
+_FIELD = re.compile(r"[\s,;]*(\w+)\s*=(?!\s*(?:\w+\s*)?\{)")  # `font = font { ... }` is a block
 _ENTRY = rf'[(,]((?:[^",()]+|{STRING})*)'  # of a list, where it may be empty and still hold its place
 _NOT_KEPT = {"numcases": "experience counts", "equation": "equations", "statecomments": "comments on states"}
 _IMPOSSIBLE = "@imposs"
@@ -40,43 +42,61 @@ def read(source: Source) -> Draft:
     return draft
 
 
+class _Block(NamedTuple):
+    """`kind Name (classes) { ... }`. Its fields include those it inherits, and the `center` of its first visual."""
+
+    head: Head
+    name: Text
+    fields: Fields
+
+
 def _nodes(draft: ForeignDraft) -> list[tuple[Text, Fields]]:
-    """Names the draft, and returns the name and fields of each node. `define` makes a class to inherit from."""
-    classes: dict[str, Fields] = {}
-    nodes = []
-    _, blocks = whole_file(draft.source.text).contents(None, ("bnet", "define"))
-    for second in [block for block in blocks if block.kind == "bnet"][1:]:
-        raise unsupported("a second network starts here", second.head, "keep one network in each file")
-    for block in blocks:
-        *kinds, name = words(block.head.partition("(")[0].lstrip("=")) or [""]
-        if len(kinds) != (block.kind == "define"):
-            raise problem("syntax", "a block has one kind and one name", "look for a missing `{` or `;`", block.head)
-        if block.kind not in ("define", "bnet", "node", "param"):
-            continue
-        fields, inner = _opened(block, classes)
-        if block.kind == "define":
-            classes[name] = fields
-        elif block.kind == "bnet":
+    """Names the draft, and returns the name and fields of each node."""
+    nodes, networks = [], []
+    for (head, name, fields), outer in _blocks(Cursor(draft.source.text)):
+        if not outer and head.kind == "bnet":
+            networks.append(name)
             draft.set_name(_text(fields.get("title", "")), name)
             draft.description = _text(fields.get("comment", ""))
-            blocks += inner
-        else:
-            nodes.append((excerpt(name, block.head), fields))
+        elif len(outer) == 1 and outer[0].head.kind == "bnet" and head.kind in ("node", "param"):
+            nodes.append((name, fields))
+        elif outer and head.kind == "visual" and "center" in fields:
+            outer[-1].fields.setdefault("center", fields["center"])
+    if len(networks) > 1:
+        raise unsupported("a second network starts here", networks[1], "keep one network in each file")
     return nodes
 
 
-def _opened(block: Block, classes: dict[str, Fields]) -> tuple[Fields, list[Block]]:
-    """The fields and blocks of `Name (classes) { ... }`. The fields include the `center` of its first visual."""
+def _blocks(file: Cursor) -> Iterator[tuple[_Block, list[_Block]]]:
+    """Each block once it has ended, with those that it is in. `define` makes a class to inherit from."""
+    classes: dict[str, Fields] = {}
+    outer: list[_Block] = []
+    while (head := file.open(outer[-1].head) if outer else file.open(None, ("bnet", "define"))) or outer:
+        if not head:
+            block = outer.pop()
+            if block.head.kind == "define":
+                classes[block.name] = block.fields
+            yield block, outer
+        elif "=" in head.kind or head.name.startswith("="):
+            file.skip(head)
+        else:
+            outer.append(_begun(head, classes))
+        if outer:
+            outer[-1].fields.update(file.fields(_FIELD))
+
+
+def _begun(head: Head, classes: dict[str, Fields]) -> _Block:
+    """A block with only the fields that it inherits."""
+    own = re.sub(rf"({STRING})|\(.*", r"\1", head.name, flags=re.DOTALL) if "(" in head.name else head.name
+    names = words(f"{head.kind} {own}")
+    if not 0 < len(names) <= 2 + (head.kind == "define"):
+        raise problem("syntax", "a block has one kind and one name", "look for a missing `{` or `;`", head.name)
     fields: Fields = {}
-    for parent in items(block.head.partition("(")[2]):
+    for parent in items(head.name[len(own) :]):
         if parent not in classes:
-            raise problem("syntax", f"`{parent}` is not defined", "define it before its use", block.head)
+            raise problem("syntax", f"`{parent}` is not defined", "define it before its use", head.name)
         fields |= classes[parent]
-    own, blocks = block.contents()
-    for visual in (inner for inner in blocks if inner.kind == "visual"):
-        if center := visual.contents()[0].get("center"):
-            fields.setdefault("center", center)
-    return fields | own, blocks
+    return _Block(head._replace(kind=names[0]), excerpt(names[-1], head.name), fields)
 
 
 def _text(value: str) -> str:

@@ -4,25 +4,32 @@ import re
 
 from bayescli.errors import Source
 from bayescli.formats.bif import add_families, counted_states
-from bayescli.formats.braces import STRING, Fields, text_in, title, unquote, whole_file
+from bayescli.formats.braces import STRING, Cursor, Fields, Head, text_in, title, unquote
 from bayescli.formats.families import ForeignDraft, numbered_states, state_numbers
-from bayescli.validation.draft import Draft, problem
+from bayescli.validation.draft import Draft, placed, problem
 
-_HEADING = rf"(?is)\s*(?:belief\s+)?network\b\s*(?!node\b)({STRING}|[^\s{{;]*)(?:\s*(\{{))?"
+# A heading need not have a name or a body, as a block does.
+_HEADING = re.compile(rf'(?is)[\s,;]*(?:belief\b|network\b[\s,]*({STRING}|(?!node\s)[^\s,"{{;]+)?([\s,]*\{{)?)')
 _FIELD = re.compile(r"[\s,;]*(\w+)\s*(?:[:=]|is\b)?")
 _TYPE = re.compile(r"\s*discrete\s*\[\s*(\w+)\s*\][^{\[]*(?:[{\[](.*)[}\]]\s*)?", re.DOTALL)
 
 
 def read(source: Source) -> Draft:
-    draft, file = ForeignDraft(source), whole_file(source.text)
-    if heading := re.match(_HEADING, file.text):  # which need not have a body, as a block does
-        draft.set_name(unquote(heading[1]))
-        file = file if heading[2] else file._replace(start=heading.end())
-    _, blocks = file.contents(None, ("node", "probability", "properties", "belief", "network"))
-    for block in blocks:
-        if block.kind == "node":
-            _declare(draft, title(block.head), block.fields(_FIELD))
-    add_families(draft, blocks, lambda parent: state_numbers(len(parent.states)))
+    draft, file, tables = ForeignDraft(source), Cursor(source.text), []
+    while True:
+        if heading := file.take(_HEADING):
+            draft.set_name(unquote(heading[1] or ""))
+            if heading[2]:
+                file.skip(Head("network", placed("", 0), file.at - 1))
+        elif not (head := file.open(None, ("node", "probability", "properties"))):
+            break
+        elif head.kind == "node":
+            _declare(draft, title(head.name), file.only_fields(head, _FIELD))
+        elif head.kind == "probability":
+            tables.append((head.name, file.body(head)))
+        else:
+            file.skip(head)
+    add_families(draft, tables, lambda parent: state_numbers(len(parent.states)))
     return draft
 
 

@@ -47,6 +47,8 @@ class ForeignDraft(Draft):
 
         Its description is its label, or its comment if the label only repeats its name. `bounds` make bins of it.
         """
+        if not name:
+            raise problem("name", "a name is empty", "give it one", name)
         states = UNVALUED if kind == "utility" else () if kind == "continuous" else tuple(states)
         if not states and kind != "continuous":
             raise problem("states", f"`{name}` has no states", self._states_remedy, name)

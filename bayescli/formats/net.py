@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bayescli.errors import Source
-from bayescli.formats.braces import Block, bracketed_runs, items, text_in, title, whole_file, words
+from bayescli.formats.braces import STRING, Cursor, Head, bracketed_runs, items, text_in, title, unquote, words
 from bayescli.formats.families import Family, ForeignDraft, filled_states, interval_states, unsupported
 from bayescli.formats.spelling import decimal, linear
 from bayescli.formats.writing import capitalised, identifier, normals_of, note_rewording, one_line, renamed, table_rows
@@ -27,18 +27,23 @@ _KEYWORDS = ("net", "node", "potential", "data", "normal", "discrete", "continuo
 
 def read(source: Source) -> Draft:
     draft = ForeignDraft(source, 'add `states = ("yes" "no");`')
-    network, blocks = whole_file(source.text, "%").contents(kinds=_KINDS)
-    if [block.kind for block in blocks] == ["class"]:  # which has its own fields among its nodes
-        draft.name = title(blocks[0].head)
-        network, blocks = blocks[0].contents(kinds=_KINDS)
-    for block in blocks:
-        if block.kind == "net":
-            network |= block.fields()
-        elif block.kind != "potential":
-            _declare(draft, block)
+    file, blocks, outer = Cursor(source.text, "%"), [], None
+    network = file.fields()
+    while head := file.open(outer, _KINDS):
+        if head.kind == "class" and not (outer or draft.variables):
+            draft.name, outer = title(head.name), head
+        elif head.kind == "net":
+            network |= file.only_fields(head)
+        elif head.kind == "potential":
+            blocks.append((head.name, file.only_fields(head)))
+        else:
+            _declare(draft, head, file)
+        network |= file.fields()  # a class has its own fields among its nodes
+    if head := file.open(None, _KINDS):
+        raise unsupported(f"`{head.name}` is outside the first class, in an object-oriented network", head.name)
     draft.set_name(draft.name, text_in(network, "name"))
     draft.description = text_in(network, "hr_desc")
-    potentials = [(_family(draft, block.head), block.fields()) for block in blocks if block.kind == "potential"]
+    potentials = [(_family(draft, members), fields) for members, fields in blocks]
     keys = {key for _, fields in potentials for key in fields}
     draft.left_out.update(_NOT_KEPT[key] for key in keys if key in _NOT_KEPT)
     for family, fields in potentials:
@@ -51,15 +56,17 @@ def read(source: Source) -> Draft:
     return draft
 
 
-def _declare(draft: ForeignDraft, block: Block) -> None:
+def _declare(draft: ForeignDraft, head: Head, file: Cursor) -> None:
     """Reads `node A { ... }`, `continuous node A { ... }` or the like."""
-    kind, name = block.kind, block.head
-    if kind in ("discrete", "continuous") and (noun := re.match(r"(\w+)\s+", name)):
+    kind, name = head.kind, head.name
+    if kind in ("discrete", "continuous") and (noun := re.match(r"(\w+)[\s,]*", name)):
         kind = kind if noun[1].lower() == "node" else noun[1].lower()
         name = placed(name[noun.end() :], name.start + noun.end())
     if kind in _UNMODELLED:
         raise unsupported(f"`{re.sub(r'(?s)[ :(].*', '', name)}` is {_UNMODELLED[kind]}", name)
-    fields = block.fields()
+    if not name.isidentifier() and len(words(name)) > 1:
+        raise problem("syntax", f"`{name[:40]}` is several words", "a node's name is one word, followed by `{`", name)
+    fields = file.only_fields(head)
     states = items(fields.get("states", ""))
     if len(fields) == 1 and states and all(states):  # as in most large files
         draft.declare(title(name), states, kind)
@@ -74,10 +81,11 @@ def _declare(draft: ForeignDraft, block: Block) -> None:
 
 def _family(draft: ForeignDraft, head: Text) -> Family:
     """The family in the head of a potential, `( C | P1 P2 )`."""
-    before, _, after = head.strip("()").partition("|")
-    if len(children := words(before)) != 1:
+    names = re.findall(rf'{STRING}|[^\s,"()|]+|\|', head, re.DOTALL)
+    if not names or names[1:2] not in ([], ["|"]):
         raise unsupported("a potential is for one node, and not for several as in a chain graph", head)
-    return Family(draft, excerpt(children[0], head), words(after))
+    child, *parents = map(unquote, names[:1] + names[2:])
+    return Family(draft, excerpt(child, head), parents)
 
 
 def _table(family: Family, data: Text | None) -> TableDraft:

@@ -44,7 +44,7 @@ def read(source: Source) -> Draft:
     genie = next(root.iterfind("extensions/genie"), Element("genie"))
     draft.set_name(genie.get("name", ""), root.get("id", ""))
     draft.description = content(genie, "comment")
-    layouts = {layout.get("id", ""): layout for layout in genie.iter("node")}  # however deep in submodels
+    layouts = {layout.get("id", ""): layout for layout in root.iterfind("extensions/genie//node")}  # in submodels too
     nodes = _named(document, "nodes")
     weights = _utility_weights(draft, nodes)
     nodes = [(name, node) for name, node in nodes if node.tag != "mau"]

@@ -54,7 +54,7 @@ class Document:
     def _set_aside(self, found: re.Match[str]) -> str:
         """Tables are most of a large file and have no markup in them, so the parser gets a short key for each."""
         tag, table = found.groups()
-        if "&" in table:
+        if "&" in table or ">" in table:  # which may be the end of a comment
             return found[0]
         self._tables[key := f"table at {found.start()}"] = table
         return tag + key
