@@ -8,8 +8,7 @@ import re
 
 from bayescli.errors import InputError
 
-# Latin-1 is left out, since programs on Windows mean Windows-1252 by it.
-_XML_DECLARATION = rb"""(?i)<\?xml[^>]{0,100}encoding=["'](iso-8859-(?:[2-9]|15)|windows-125[0-8])["']"""
+_XML_DECLARATION = rb"""(?i)<\?xml[^>]{0,100}encoding=["'](iso-8859-(?:[1-9]|15)|windows-125[0-8])["']"""
 
 
 class Decoder:
@@ -49,7 +48,8 @@ def _code_page(data: bytes) -> str | None:
     Nothing is guessed from the letters. Statistical detectors take a few Western names for Central European ones.
     """
     if declared := re.match(_XML_DECLARATION, data):
-        return declared[1].decode()
+        name = declared[1].decode().lower()
+        return "windows-1252" if name == "iso-8859-1" else name  # which programs on Windows mean by it
     # Letters that are UTF-8 show a damaged file, and whole words beyond ASCII another alphabet.
     is_western = data.decode(errors="ignore").isascii() and not re.search(rb"[\x80-\xff]{4}", data)
     return "windows-1252" if is_western else None

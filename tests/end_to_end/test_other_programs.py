@@ -140,6 +140,12 @@ def test_xdsl_that_says_latin_1_keeps_the_signs_that_windows_adds(bayes):
     assert "Fuite à 5 €" in bayes("convert", "-", stdin=text.encode("windows-1252")).out
 
 
+@pytest.mark.parametrize("word", ["hääyöääää", "GRÜß°"])
+def test_xdsl_that_says_latin_1_is_believed_whatever_its_letters(bayes, word):
+    text = GENIE.replace('"?>', '" encoding="ISO-8859-1"?>').replace("décelée", f"décelée {word}")
+    assert f"Fuite décelée {word}" in bayes("convert", "-", stdin=text.encode("latin-1")).out
+
+
 def test_a_label_that_cannot_be_decoded_is_reported(bayes):
     result = bayes("convert", "-", stdin=named(description="дождь").encode("windows-1251"))
     assert "letters in an unknown encoding" in result.err
