@@ -49,8 +49,9 @@ class InterfaceChain:
         needed = graph.ancestors(template.parents, [variable for variable, _ in self.slots])
         self.variables = [variable for variable in template.topological_order() if variable in needed]
         self.shape = [template.variables.sizes[variable] for variable, _ in self.slots]
-        if prod(self.shape) > (most := limits.WIDE_CHAIN_STATES if network.exact else limits.CHAIN_STATES):
-            cause = f"one step passes over the limit of {most} states to the next"
+        most = limits.WIDE_CHAIN_STATES if network.exact else limits.CHAIN_STATES
+        if (prod(self.shape) or len(self.shape)) > most:
+            cause = f"one step passes over the limit of {most} {'numbers' if 0 in self.shape else 'states'} to the next"
         elif 0 in self.shape and any(network.variables.sizes[v] or len(network.cpds[v].rows) > 1 for v in needed):
             cause = "a continuous variable with a past is switched by states or ranges, or stands beside a discrete one"
         else:

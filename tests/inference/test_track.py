@@ -15,7 +15,7 @@ from oracles.series import RandomLinear, RandomTemplate
 import bayescli
 from bayescli.api.model import Model
 from bayescli.errors import ImpossibleEvidenceError, InputError, LimitError
-from bayescli.inference.tracking import passes
+from bayescli.inference.tracking import kalman, passes
 from bayescli.model.dynamic import unroll
 
 CONTINUOUS = {"type": "continuous"}
@@ -109,8 +109,16 @@ def test_mixed_series_get_what_each_would_alone(seed, options, pieces):
             assert own == (close(column) if name.startswith("P(") else column)
 
 
+@pytest.fixture(params=[False, True])
+def as_if_wide(request, monkeypatch):
+    """Whether a small Kalman filter takes the ways of a large one."""
+    if request.param:
+        monkeypatch.setattr(kalman, "_WIDE", 1)
+        monkeypatch.setattr(passes, "_HEAVY_STATE", 3)
+
+
 @pytest.mark.parametrize("seed", range(16))
-def test_the_kalman_filter_conditions_the_joint_normal(seed, pieces):
+def test_the_kalman_filter_conditions_the_joint_normal(seed, pieces, as_if_wide):
     random = Random(seed)
     steps = random.choice([2, 30] if pieces else [6, 140])
     system = RandomLinear(random, steps)
@@ -137,7 +145,7 @@ def walk(sd=1):
     )
 
 
-def test_a_vague_prior_costs_no_digits():
+def test_a_vague_prior_costs_no_digits(as_if_wide):
     readings = np.random.default_rng(0).normal(50, 1, 300)
     filtered, _ = tracked(walk(sd=1e7), {"Z": readings}, "X")
     counts = np.arange(1, 301)
@@ -371,7 +379,7 @@ def test_a_static_value_stays_within_its_series():
     assert found[:, 0] == close([10, 11, 10, 11])
 
 
-def test_a_line_without_noise_may_pass_through_zero():
+def test_a_line_without_noise_may_pass_through_zero(as_if_wide):
     mapping = {
         "variables": {"X": CONTINUOUS, "Speed": CONTINUOUS | {"static": True}},
         "arcs": ["X[t-1], Speed -> X"],
@@ -438,6 +446,25 @@ def test_a_long_lag_makes_so_many_separate_chains():
     found, _ = tracked(seasonal(9), {"Y": series}, "X", smooth=True)
     for start in (0, 4, 8):
         assert found[start::9] == close(tracked(seasonal(1), {"Y": series[start::9]}, "X", smooth=True)[0])
+
+
+@pytest.mark.parametrize("lag", [12, 52])
+def test_a_long_lag_makes_so_many_separate_kalman_filters(lag):
+    def seasonal(lag):
+        mapping = {"variables": {"X": CONTINUOUS, "Z": CONTINUOUS}, "arcs": [f"X[t-{lag}] -> X -> Z"]}
+        cpts = {"X": {"mean": f"0.9 * X[t-{lag}]", "sd": 1}, "Z": {"mean": "X", "sd": 2}}
+        return bayescli.from_dict(mapping | {"initial": {"X": {"mean": 0, "sd": 1e7}}, "cpts": cpts})
+
+    readings = np.random.default_rng(0).normal(5, 3, 200)
+    found, _ = tracked(seasonal(lag), {"Z": readings}, "X", smooth=True)
+    for start in (0, 7):
+        assert found[start::lag] == close(tracked(seasonal(1), {"Z": readings[start::lag]}, "X", smooth=True)[0])
+
+
+def test_the_long_run_of_too_long_a_lag_is_refused():
+    mapping = {"variables": {"Y": CONTINUOUS}, "arcs": ["Y[t-513] -> Y"], "initial": START}
+    with pytest.raises(LimitError, match="limit of 512 numbers"):
+        bayescli.from_dict(mapping | {"cpts": {"Y": {"mean": "Y[t-513] / 2", "sd": 1}}}).query("SD(Y[inf])")
 
 
 def test_a_kalman_filter_with_too_long_a_lag_is_refused():

@@ -24,6 +24,7 @@ from bayescli.tuples import NamedTuple
 
 _EPSILONS = 5e-16  # of a mean's size, which rounding adds to it again in every step
 _MISMATCH = 1e-9  # of a reading and of the terms of its mean, by which it may differ from a value that is certain
+_WIDE = 12  # numbers in a state, from which BLAS and LAPACK beat arithmetic on all the segments at once
 
 
 class KalmanPass(NamedTuple):
@@ -126,7 +127,7 @@ class Kalman:
 
 def _substituted(functions: Floats, arguments: Floats) -> Floats:
     """Linear functions, each with its constant first, of arguments that are such functions themselves."""
-    result: Floats = np.einsum("ijb,jkb->ikb", functions[:, 1:], arguments)
+    result: Floats = np.einsum("ijb,jkb->ikb", functions[:, 1:], arguments, optimize=len(arguments) >= _WIDE)
     result[:, 0] += functions[:, 0]
     return result
 
@@ -144,7 +145,21 @@ def _project_out(rows: Floats, pivot: int, floor: Floats) -> tuple[Floats, Float
 
 
 def _triangular(means: Floats, rest: Floats, pivots: Sequence[int], floors: Floats) -> Floats:
-    """The means, and beside them the Cholesky factor that `pivots` span. What they do not span stays in `rest`."""
+    """The means, and beside them the Cholesky factor that `pivots` span. What they do not span stays in `rest`.
+
+    Many pivots are taken at once by a QR decomposition, unless one that is uncertain is a function of the others.
+    """
+    if len(pivots) >= _WIDE:
+        places = np.flatnonzero(rest[pivots].any(axis=(1, 2)))
+        uncertain, result = np.take(pivots, places), np.zeros((len(rest), 1 + len(pivots), rest.shape[-1]))
+        basis, factor = np.linalg.qr(rest[uncertain].T)
+        lengths = factor.diagonal(axis1=1, axis2=2)
+        if (lengths**2 > floors[uncertain].T).all():
+            basis *= np.sign(lengths)[:, None]
+            parts = basis.swapaxes(1, 2) @ rest.T.copy()
+            rest -= (basis @ parts).T
+            result[:, 0], result[:, 1 + places], rest[uncertain] = means, parts.T, 0
+            return result
     return np.stack([means, *(_project_out(rest, pivot, floors[pivot])[0] for pivot in pivots)], axis=1)
 
 

@@ -32,6 +32,7 @@ Pass = Any  # what a part finds for a block, which only that part reads
 
 BLOCK_ENTRIES = 3 * 2**19  # in a block's messages
 TASK_ROWS = 2**16  # of whole series, that are worth a worker
+_HEAVY_STATE = 28  # numbers in a Kalman filter, from which a step costs too much to be run from a guess
 
 
 class Job(NamedTuple):
@@ -93,8 +94,9 @@ def one_way(
 ) -> Iterator[tuple[slice, Block, Pass, Floats]]:
     """A forward pass: each block, its result, and what it started from. It updates the `beliefs` of these series."""
     step = ceil(len(rows.ids) / ceil(len(rows.ids) * part.width / BLOCK_ENTRIES))
+    is_cut = isinstance(part, Chain) or len(part.slots) < _HEAVY_STATE
     for start in range(0, len(rows.ids), step):
-        block = Block(rows.pick(some := slice(start, start + step)), part.window.depth, part.width)
+        block = Block(rows.pick(some := slice(start, start + step)), part.window.depth, part.width, is_cut)
         before = beliefs[:, (own := block.ids - rows.ids[0])]
         known, beliefs[:, own] = forward(block, before)
         yield some, block, known, before

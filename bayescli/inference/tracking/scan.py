@@ -28,11 +28,13 @@ class Block:
     """Rows that are in order, laid out so that the first rows of all the segments come first, then the second rows.
 
     `first` and `last` are the positions of each series' ends. The last segment is padded with copies of the last row.
+    Unless the block `is_cut`, it is one segment.
     """
 
-    def __init__(self, rows: Series, depth: int, message_size: int) -> None:
+    def __init__(self, rows: Series, depth: int, message_size: int, is_cut: bool) -> None:
         self.count = len(rows.ids)
-        self.length = min(self.count, max(_SHORTEST, min(_LONGEST, self.count * message_size // _WIDTH)))
+        length = max(_SHORTEST, min(_LONGEST, self.count * message_size // _WIDTH))
+        self.length = min(self.count, length) if is_cut else self.count
         self.segments = -(-self.count // self.length)
         self.size = self.length * self.segments
         self.columns = {source: self._laid_out(column) for source, column in rows.columns.items()}
