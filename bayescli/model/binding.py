@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from bayescli.model.shorthand import Reading
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_names = lru_cache(maxsize=1)(Names)  # of the parameters, which every row of a file may look up
 
 
 def measurable(value: Fraction, start: int, end: int) -> Fraction:
@@ -80,7 +82,7 @@ class Scope(NamedTuple):
             remedy = "use a number or a parameter"
             raise InputError("syntax", f"`{node.function}(...)` cannot stand here", remedy, node.start, node.end)
         name = node.text
-        if name not in self.parameters and (position := Names(self.parameters).find(name)) is not None:
+        if name not in self.parameters and (position := _names(tuple(self.parameters)).find(name)) is not None:
             name = list(self.parameters)[position]
         if name in self.parameters:
             if self.used is not None:
@@ -98,7 +100,7 @@ class Scope(NamedTuple):
 
     def is_parameter(self, name: str) -> bool:
         """Whether a name means a parameter, where a variable could stand too. A variable that matches exactly wins."""
-        return name not in self.variables.names.exact and Names(self.parameters).find(name) is not None
+        return name not in self.variables.names.exact and _names(tuple(self.parameters)).find(name) is not None
 
     def variable(self, word: syntax.Word) -> int:
         """The index of the variable that a word names. In a question, its initial will do."""
