@@ -26,7 +26,9 @@ COMPARED_ENTRIES = 2**21  # in the tables that one command works out to look for
 PARENT_SEARCH_STEPS = 50_000_000  # to find the fewest parents of one variable, where zeros leave a choice
 LAG = 1000  # steps that an arc may reach back
 UNROLLED_VARIABLES = 100_000  # steps, times the variables in each
-CHAIN_STATES = 512  # of all that one step passes to the next, to leap to a far step or the long run
+CHAIN_STATES = (
+    512  # or continuous numbers, in all that one step passes to the next, to leap to a far step or the long run
+)
 WIDE_CHAIN_STATES = 64  # the same, in fractions or with chances too small for a double
 REPORTED_ERRORS = 200  # for one file
 RUN_SECONDS = 1800  # predicted, for one exact answer
@@ -48,4 +50,5 @@ LEARNED_COLUMNS = 1000  # that `learn` makes variables of
 LEARNED_ENTRIES = 2**16  # in a table whose parents `learn` chooses
 SCENARIOS = 1000  # in a file, or made by `compare --sweep`
 FLIP_SEARCH = 2000  # entries whose flip points are sought unasked, times the variables of the diagram
+VALUED_VARIABLES = 10_000_000  # variables ranked by their value of information, times those of the diagram
 RESAMPLES = 10_000  # of the bootstrap

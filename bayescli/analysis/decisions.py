@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from bayescli import graph
-from bayescli.errors import InputError, listing
+from bayescli import graph, limits
+from bayescli.errors import InputError, LimitError, listing
 from bayescli.inference.decisions import Amount, DecisionSolver, Policy, Strategy, Utility, averages
 from bayescli.inference.solver import Scenario, Solver
 from bayescli.model.logic import format_configuration
@@ -117,6 +117,9 @@ def information_values(solver: Solver, candidates: Sequence[int] | None, evidenc
         if left_out := [variables[variable].name for variable in unknown if variable in unusable]:
             reason = "an open decision could influence them" + (", or they are not discrete" if continuous else "")
             notes.append(f"Some variables are left out, since {reason}: {listing(left_out, 8)}.")
+    if len(candidates) > (most := limits.VALUED_VARIABLES // len(variables)):
+        message = f"the diagram is solved again for each of {len(candidates):,} variables, and the limit is {most:,}"
+        raise LimitError("advice-size", message, "name those that could be observed with --over")
     values = {variables[v].name: Strategy(solver, evidence, [v]).total.over(strategy.total) for v in candidates}
     return InformationValues(dict(sorted(values.items(), key=lambda item: item[1], reverse=True)), tuple(notes))
 

@@ -134,8 +134,8 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
     def _swept(self, sweep: Mapping[str, Iterable[object]]) -> Sequence[WhatIf]:
         (typed, values), *others = sweep.items()
         texts = list(dict.fromkeys(str(v).strip() for v in (values.split(",") if isinstance(values, str) else values)))
-        if others or not texts or not all(texts):
-            raise InputError("usage", "a sweep is one parameter and its values", "write it like wear=1e-4,1e-3")
+        if others or not texts or not all(texts) or any(".." in text or ":" in text for text in texts):
+            raise InputError("usage", "a sweep is one parameter and each of its values", "write it like wear=1e-4,1e-3")
         if len(texts) > limits.SCENARIOS:
             raise LimitError("sweep-size", f"a sweep has a limit of {limits.SCENARIOS:,} values", "give fewer")
         names = list(self.definition.parameters)

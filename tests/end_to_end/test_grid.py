@@ -11,6 +11,7 @@ from functools import cache
 from itertools import product
 from math import log2, sqrt
 from pathlib import Path
+from random import Random
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ import numpy as np
 import pytest
 from oracles.mixtures import GRID, STEPS
 
+import bayescli
+from bayescli import limits
 from bayescli.cli import parsing
 from bayescli.cli.command import COMMANDS
 
@@ -466,6 +469,89 @@ def test_what_is_written_keeps_a_feature_or_says_that_it_is_lost(bayes, guise, c
             assert (word in Path("NET").read_text()) == (word in result.out + result.err), word
         answer = bayes("query", "-", guise.asked("P(A | C)"), stdin=result.out)
         is_value(answer, posterior("tables", "state"), "tables")
+
+
+def with_parameter(guise):
+    Path("NET").write_text(guise.dress(text_of("tables", prior="p")) + "\nparameters: {p: 0.5}\n")
+
+
+@pytest.mark.parametrize("command", sorted(WITH_EVIDENCE.keys() - {"diff"}))
+def test_no_command_overlooks_a_setting(bayes, guise, command):
+    with_parameter(guise)
+    result = ask(bayes, guise, command, "--set", "p=0.3", "-e", guise.asked("C"))
+    if code := guise.refused.get(command):
+        is_refusal(result, code)
+    else:
+        WITH_EVIDENCE[command][1](result, posterior("tables", "state"), "tables")
+
+
+def test_a_feature_changes_no_sweep_report_or_verdict(bayes, guise):
+    with_parameter(guise)
+    query, a, w, c = map(guise.asked, ["P(A | C)", "A", "W", "C"])
+    expected = [share(posterior("tables", "state", prior), A="true") for prior in (0.1, 0.5)]
+    assert list(map(float, bayes("compare", "NET", query, "--sweep", "p=0.1,0.5").rows[1][1:])) == close(expected)
+    is_refusal(bayes("compare", "NET", query, "--sweep", "p=0..1"), "usage")
+    assert f"<b>{100 * expected[1]:.3g}%</b>" in bayes("report", "NET", query).out
+    assert bayes("independent", "NET", a, c, "--given", w).out == "false\n"
+    assert {a, w} <= set(bayes("blanket", "NET", c).out.split())
+    assert bayes("validate", "NET").status == (guise is GUISES["partial"])
+
+
+def test_a_diagram_decides_as_enumeration_does(bayes, folder, monkeypatch):
+    Path("NET").write_text(as_diagram(text_of("tables")))
+    for given in ("none", "state", "event", "sum", "likelihood"):
+        joint, rows = posterior("tables", given), bayes("decide", "NET", "-e", EVIDENCE[given][0]).rows[1:]
+        expected = {f"W={w}": 6 * share(joint, A="true", W=w) / share(joint, W=w) - 1 for w in STATES["W"]}
+        assert {row[1]: float(row[3]) for row in rows} == close(expected)
+    monkeypatch.setattr(limits, "VALUED_VARIABLES", 10)
+    assert [bayes("advise", "NET", *options).status for options in ((), ("--over", "A,C"))] == [4, 0]
+
+
+@pytest.mark.parametrize("name", ["ordered", "binned", "valued"])
+def test_a_feature_changes_no_track(bayes, name):
+    Path("NET").write_text(GUISES[name].dress(as_dynamic(text_of("tables"))))
+    for options, row in (((), 2), (("--smooth",), 1), (("--ahead", 1), 3)):
+        result = bayes("track", "NET", "-", "--target", "A", "--format", "tsv", *options, stdin="C\n?\ntrue\n")
+        assert float(result.rows[row][1]) == close(share(posterior("tables", "state"), A="true"))
+
+
+# Each gives P(A), by way of the Python call that a command makes.
+CALLS = {
+    "query": lambda model, given: model.query("P(A)", given),
+    "marginals": lambda model, given: model.marginals(given, over=["A"])["A"]["true"],
+    "joint": lambda model, given: dict(model.joint(None, given, over="A"))["true",],
+    "mpe": lambda model, given: dict(model.mpe(given, over=["A"], top=2)).get(("true",), 0),
+    "sensitivity": lambda model, given: model.sensitivity("P(A)", given).answer,
+    "predict": lambda model, given: model.predict({"W": [None]}, "A", evidence=given)["P(A=true)"][0].as_py(),
+}
+
+
+@pytest.mark.parametrize("command", CALLS)
+def test_python_answers_and_refuses_as_the_commands_do(kind, command):
+    model = bayescli.load("NET")
+    for given in ("state", "sum", "likelihood", "do", "impossible"):
+        if code := refusal(kind, "query" if command == "marginals" else command, given):  # a dict can hold ranges
+            with pytest.raises(bayescli.BayesError, match=rf"error\[{code}\]"):
+                CALLS[command](model, EVIDENCE[given][0])
+        else:
+            assert CALLS[command](model, EVIDENCE[given][0]) == close(share(posterior(kind, given), A="true"))
+
+
+def test_a_mangled_query_is_answered_or_refused(kind):
+    queries = [f"P(A | {text})" for text, _, _ in EVIDENCE.values()]
+    queries += ["E(A + 2*C)", "P(W in {low} | P(C)=0.8)", "log(P(A[1..2])) ≈ 5%", 'MEU() / 0^0 < VPI("A") 1e400']
+    model, random = bayescli.load("NET"), Random(kind)
+    split = [re.findall(r"\w+|.", query) for query in queries]
+    for _ in range(500):
+        words, other = random.choice(split).copy(), random.choice(split)
+        place, start = random.randrange(len(words)), random.randrange(len(other))
+        words[place : place + random.randrange(3)] = other[start : start + random.randrange(4)]
+        try:
+            answer = str(model.query("".join(words)))
+        except bayescli.BayesError as error:
+            answer = error.diagnostics[0].remedy
+        assert answer
+        assert not re.search(r"\bnan\b", answer)
 
 
 def test_diff_tells_every_feature_from_every_other(bayes, guise):
