@@ -6,7 +6,7 @@ from bayescli.errors import Source
 from bayescli.validation.draft import Draft, placed
 from bayescli.validation.pasted import is_weight
 
-_CORNER = r'"?\w[\w ]*\\[\w ]+"?[,;\t]'
+_CORNER = r'(?:(?:#|```|sep=).*\n|\n)*"?\w[\w ]*\\[\w ]+"?[,;\t]'
 _LAST_HEADING = r'(?m)[,;\t] *"?((?:\([^()]*\)|[^,;\t"(\n])+)[",;\s]*\n(?=(?s:.*?)[\d%][",;\s]*$)'
 
 

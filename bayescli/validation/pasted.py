@@ -76,7 +76,7 @@ def _in_long_form(table: Pasted) -> Pasted:
     if corner.count("\\") != 1:
         return table
     rows = [[down, *cell] for down, *numbers in table.rows for cell in zip(across, numbers, strict=True)]
-    weight = "count" if all(row[-1].isdecimal() for row in rows) else "P"
+    weight = "count" if all(row[-1].removesuffix(".0").isdecimal() for row in rows) else "P"
     return Pasted([placed(name.strip(), *span(corner)) for name in (*corner.split("\\"), weight)], rows)
 
 

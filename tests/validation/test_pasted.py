@@ -146,6 +146,13 @@ def test_a_two_way_table_of_whole_numbers_has_counts():
     assert model.query("P(Sex=male | Hand=left)") == Fraction(3, 4)
 
 
+@pytest.mark.parametrize("above", ["", "\n", "sep=,\n", "# A survey\n", "```csv\n"])
+@pytest.mark.parametrize("point", ["", ".0"])
+def test_a_two_way_csv_file_as_programs_save_it(tmp_path, above, point):
+    (tmp_path / "hands.csv").write_text(f"{above}Sex\\Hand,right,left\nmale,43{point},9{point}\nfemale,44,3\n")
+    assert bayescli.load(tmp_path / "hands.csv", exact=True).query("P(Sex=male | Hand=left)") == Fraction(3, 4)
+
+
 @pytest.mark.parametrize(
     "mapping",
     [
