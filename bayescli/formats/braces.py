@@ -20,7 +20,8 @@ from bayescli.validation.draft import Text, placed, problem
 STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _COMMENTS = {"//": r"//[^\n]*|/\*.*?(?:\*/|\Z)", "%": r"%[^\n]*"}
 _FIELD = re.compile(r"[\s,;]*(\w+)\s*=")
-_LAST_VALUE = re.compile(r"(?:[^{};]|\{[^{};]*\})*(?=\}\s*(?:\Z|\w[^{};]*\{))")  # has no `;`, and then a block starts
+# A value that ends its block with no `;`. That shows where the end of the file, or another block, follows the `}`.
+_LAST_VALUE = re.compile(r"[^{};]*(?:\{[^{};]*\}[^{};]*)*(?=\}\s*(?:\Z|\w[^{};]*\{))")
 _HEAD = re.compile(r'[\s,;]*(?:(\}|\Z)|([^\s,;"(){}]*)[\s,]*([^{};(]*(?:\([^{}()]*[^{};(]*)*)(\{?))')
 _ITEM = re.compile(rf'{STRING}|[^\s,"()]+', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "\n": "", '"': '"', "\\": "\\"}
