@@ -9,6 +9,7 @@ POLICY_ENTRIES = 2**20  # options of a decision, times the cases of the observat
 EXPANDED_ENTRIES = 2**18  # in a gate or noisy node that `convert` must write as a table
 GAUSSIAN_CASES = 4096  # of the discrete parents of a normal variable, written out for NET or XDSL
 UNNAMED_STATES = 10_000  # of a variable whose file only counts them
+BINS = 1000  # of one variable
 PASTED_CHARACTERS = 4_000_000  # in a pasted table, or a CSV file that is a joint table
 NUMBER_DIGITS = 100_000  # in a number, written out without an exponent
 CONDITIONAL_CASES = 4096  # of the conditions that a table leaves open

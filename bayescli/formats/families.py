@@ -237,7 +237,7 @@ def _binned(states: tuple[str, ...], bounds: Sequence[str]) -> Binned | tuple[st
         return states
     steps = list(pairwise(domain.edges))
     is_ordered = all(low <= high for low, high in steps) or all(low >= high for low, high in steps)
-    return domain if len(steps) == len(states) and is_ordered and domain.has_plain_names() else states
+    return domain if len(steps) == len(states) <= limits.BINS and is_ordered and domain.has_plain_names() else states
 
 
 def _centre(position: str) -> tuple[float, float] | None:

@@ -12,7 +12,8 @@ from itertools import pairwise
 from math import inf
 from typing import cast
 
-from bayescli.errors import Source
+from bayescli import limits
+from bayescli.errors import LimitError, Source
 from bayescli.formats.yaml_tree import read_tree
 from bayescli.language.words import QUOTED, read_word
 from bayescli.model.network import WhatIf
@@ -192,6 +193,9 @@ def _bins(name: str, fields: Mapping[str, Node]) -> Binned:
         raise problem("bins", f"the bins of `{name}` are not a list of numbers", remedy, edges)
     values = [float(edge.replace(".inf", "inf")) for edge in edges]
     domain = Binned(values, states)
+    if len(domain.states) > limits.BINS:
+        message = f"`{name}` has more than the limit of {limits.BINS:,} bins"
+        raise LimitError("table-size", message, "merge some, or make it continuous", *span(name))
     if 0 < len(states) < len(edges):  # as other programs have them: with ends, perhaps falling, and with points
         is_ordered = sorted(values) in (values, values[::-1])
     else:

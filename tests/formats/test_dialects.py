@@ -2,6 +2,7 @@
 
 import pytest
 
+from bayescli.formats.export import export
 from tests.formats.reading import FIELD, FILES, edited, failure, parse
 
 BNLEARN = (FILES / "field/bnlearn.bif").read_text()
@@ -127,3 +128,10 @@ def test_the_old_format_of_genie_is_named():
 @pytest.mark.parametrize("gap", ["  ", "\t", "\n", " \n "])
 def test_a_run_of_numbers_may_be_spaced_unevenly(gap):
     assert edited("genie.xdsl", "0.00 0.10 0.20", f"0.00{gap}0.10 0.20").cpds == parse(BNLEARN, "bif").cpds
+
+
+def test_bins_have_a_limit_that_another_programs_intervals_may_pass():
+    assert len(parse(f"variables: {{X: {{bins: {list(range(999))}}}}}", "yaml").variables[0].states) == 1000
+    assert failure(parse, f"variables: {{X: {{bins: {list(range(1000))}}}}}", "yaml").status == 4
+    network = parse(f"bnet N {{ node X {{ discrete = FALSE; levels = {tuple(range(1002))}; }}; }};", "dne")
+    assert len(parse(export(network, "yaml").text, "yaml").variables[0].states) == 1001
