@@ -28,7 +28,7 @@ class Choice(NamedTuple):
     others: dict[str, Number]
 
 
-class Plan(NamedTuple):
+class OptimalPolicy(NamedTuple):
     """The maximum expected utility, and a choice for each situation that can arise on the way to it."""
 
     value: Number
@@ -43,7 +43,7 @@ class InformationValues(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def decide(solver: Solver, evidence: Evidence) -> Plan:
+def decide(solver: Solver, evidence: Evidence) -> OptimalPolicy:
     """The best policies, first decision first. Ties are pointed out in the notes."""
     solver = _of_diagram(solver, "there is nothing to decide", "`bayes example stall` shows a file with decisions")
     strategy, variables = solver.strategy(evidence), solver.network.variables
@@ -59,7 +59,7 @@ def decide(solver: Solver, evidence: Evidence) -> Plan:
         where = f" given {first.given}" if first.given else ""
         elsewhere = f", and there are ties in {len(more):,} more of its rows" if more else ""
         notes.append(f"For {decision}{where}, {first.choice} ties with {equal}{elsewhere}. The first state is chosen.")
-    return Plan(strategy.total.net, rows, tuple(notes))
+    return OptimalPolicy(strategy.total.net, rows, tuple(notes))
 
 
 def ties_followed(solver: Solver) -> tuple[str, ...]:

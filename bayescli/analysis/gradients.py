@@ -130,7 +130,7 @@ class _BackwardPasses:
     def run(self, factors: Factors, *more: Factor) -> Weight:
         """The backward pass over the factors and `more`, with its results gathered by CPD."""
         network, skipped = self._solver.network, self._intervened | self._draws.keys()
-        places = {v: own for v, own in factors.places.items() if v not in skipped and network.variables.sizes[v]}
+        places = {v: own for v, own in factors.cpd_indices.items() if v not in skipped and network.variables.sizes[v]}
         wanted = [index for own in places.values() for index in own]
         problem = factors.problem()._replace(factors=[*factors.factors, *more])
         value, tables = self._solver.engine.derivatives(problem, wanted)

@@ -23,7 +23,7 @@ from bayescli.inference.solver import Bounds
 from bayescli.language.words import format_name
 from bayescli.model.decisions import without_forgetting
 from bayescli.model.events import TRUE, Event, assignment, conjunction, format_event
-from bayescli.model.logic import assignment_at, cases
+from bayescli.model.logic import assignment_at, assignments
 from bayescli.model.network import Definition, Facts
 from bayescli.model.questions import NO_EVIDENCE
 from bayescli.model.variables import Variables
@@ -182,7 +182,7 @@ def _dependence_in_facts(model: Facts, xs: Group, ys: Group, given: Group) -> li
     from bayescli.inference.facts import FactSolver
 
     firsts, seconds, conditions = (
-        [assignment(group, states) for states in cases(group, model.variables.sizes)] for group in (xs, ys, given)
+        [assignment(group, states) for states in assignments(group, model.variables.sizes)] for group in (xs, ys, given)
     )
     credal, both_ways = FactSolver(model).over((*xs, *ys, *given)), [(firsts, seconds), (seconds, firsts)]
     settled = True

@@ -14,7 +14,7 @@ from bayescli.formats.spelling import linear
 from bayescli.language.words import format_name
 from bayescli.model.cpds import Distribution, Logistic, NoisyMax, Normal, Outcome, Rows, Table
 from bayescli.model.events import TRUE, Event, Is, assignment, conjunction, conjuncts, format_event
-from bayescli.model.logic import Search, ThresholdCells, assignment_at
+from bayescli.model.logic import SatSolver, ThresholdCells, assignment_at
 from bayescli.model.network import Network
 from bayescli.model.variables import Variables
 from bayescli.numeric import Number, format_number
@@ -171,7 +171,7 @@ def _meeting_rows(old: AlignedCpd, new: AlignedCpd) -> list[tuple[int, int]]:
 def _by_search(old: AlignedCpd, new: AlignedCpd) -> Iterator[tuple[int, int]]:
     """The same by satisfiability, where the configurations are too many to list or a parent is continuous."""
     keys = [list(map(side.key, range(len(side.cpd.rows)))) for side in (old, new)]
-    cells, search = ThresholdCells([*keys[0], *keys[1]]), Search()
+    cells, search = ThresholdCells([*keys[0], *keys[1]]), SatSolver()
     before, after = ([cells.discrete(key) for key in own] for own in keys)
     twins = {key: row for row, key in enumerate(before)}
     for j, second in enumerate(after):

@@ -115,7 +115,7 @@ class CaseMethods(ModelBase):
         """The same in pieces, as `sample_stream` gives them. The file is open for as long as the block runs."""
         from bayescli.data.dataset import open_dataset
         from bayescli.data.writing import render
-        from bayescli.inference.predictions import Request, Tally, chunk_bytes, predict
+        from bayescli.inference.predictions import PredictionTotals, Request, chunk_bytes, predict
         from bayescli.inference.scoring import Accuracy
 
         network, targets = self.definition.as_network(), () if target is None else self._indices(target)
@@ -125,14 +125,14 @@ class CaseMethods(ModelBase):
         request = Request(targets, self._evidence(evidence), fill, log_likelihood, is_blank(unknown), keeps_types)
         if request.evidence.has_stated_probabilities():  # each case would need weights of its own
             raise stated_probability_error()
-        tally = Tally([Accuracy()] * len(targets))
+        totals = PredictionTotals([Accuracy()] * len(targets))
 
         def pieces() -> Iterator[Piece]:
-            nonlocal tally
+            nonlocal totals
             for chunk in prediction.chunks:
-                self._listener.problems(chunk.faults[: max(0, limits.REPORTED_ERRORS - tally.failed)])
-                tally = tally.plus(chunk.tally)
-                stream.failed = tally.failed
+                self._listener.problems(chunk.faults[: max(0, limits.REPORTED_ERRORS - totals.failed)])
+                totals = totals.plus(chunk.totals)
+                stream.failed = totals.failed
                 yield chunk.batch
 
         known, size = network.variables.names.exact, chunk_bytes(network, request)
@@ -141,7 +141,7 @@ class CaseMethods(ModelBase):
             self._listener.note(prediction.note)
             stream = CaseStream(prediction.names, pieces())
             yield stream
-        for note, is_warning in tally.notes([network.variables[variable] for variable in targets]):
+        for note, is_warning in totals.notes([network.variables[variable] for variable in targets]):
             self._listener.note(note, is_warning)
 
     def evaluate(

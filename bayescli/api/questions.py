@@ -24,7 +24,7 @@ from bayescli.model.questions import NO_EVIDENCE, Evidence, Question, format_evi
 from bayescli.numeric import format_number, narrow
 
 if TYPE_CHECKING:
-    from bayescli.analysis.decisions import InformationValues, Plan
+    from bayescli.analysis.decisions import InformationValues, OptimalPolicy
     from bayescli.analysis.explain.derivation import Derivation
     from bayescli.analysis.information import Advice
     from bayescli.api.influences import Influences
@@ -221,7 +221,7 @@ class QuestionMethods(ModelBase):
         title = Inquiry(solver, given).restate(query)
         return Influences._make(result._replace(query=title))
 
-    def decide(self, evidence: Findings = "") -> Plan:
+    def decide(self, evidence: Findings = "") -> OptimalPolicy:
         """The best policy of an influence diagram: a choice for each situation that can arise, and their value."""
         from bayescli.analysis.decisions import decide
         from bayescli.render.results import shown, write_plan

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from bayescli.render.charts import Sweep
 
 
-class Comparison(NamedTuple):
+class ScenarioComparison(NamedTuple):
     """For each query, its answer in each scenario."""
 
     answers: dict[str, dict[str, PlainNumber | bool]]
@@ -78,7 +78,7 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
 
     def compare(
         self, queries: str | Sequence[str] = (), evidence: Findings = "", *, sweep: Mapping[str, Iterable[object]] = {}
-    ) -> Comparison:
+    ) -> ScenarioComparison:
         """The answers to some queries, or to the file's `outputs`, in each scenario.
 
         `sweep` maps one parameter to some values, which then make the scenarios.
@@ -106,9 +106,9 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
         for note, names in noted.items():
             self._listener.note(note if len(names) == len(scenarios) else f"Under {listing(names)}: {note}")
         if not sweep:
-            return Comparison(answers)
+            return ScenarioComparison(answers)
         (name,) = scenarios[0].settings
-        return Comparison(answers, (name, [float(parameters[name]) for parameters in settings]))
+        return ScenarioComparison(answers, (name, [float(parameters[name]) for parameters in settings]))
 
     def require_effect(self, parameters: Iterable[str], questions: Sequence[str] = ()) -> None:
         """Refuses a parameter that was set in vain, since neither the model nor these texts use it."""

@@ -6,9 +6,9 @@ One plan serves all the cases of a `Pattern`, and evidence enters it in three wa
 - A variable with missing values gets an indicator factor: 1 at the observed state, or everywhere if it is missing.
 - Soft evidence, such as the density of a measurement, is a factor with entries for each case.
 
-That is a `Program`, on dense tables. Where the missing values are scattered over a large problem, most of such a table
+That is a `DenseProgram`. Where the missing values are scattered over a large problem, most of a dense table
 would be zeros, and a `SparseProgram` lists only what each case leaves possible. If a case is too much for either,
-`Singly` gives it a plan of its own, which can be sliced.
+`CaseByCaseProgram` gives it a plan of its own, which can be sliced.
 """
 
 from __future__ import annotations
@@ -22,18 +22,18 @@ import numpy as np
 
 from bayescli.arrays import Array, Floats, flat_index
 from bayescli.engine.arrays import CASE, CASE_ARRAYS, LN2, WIDE_ARRAYS, ArrayKernel, arranged
+from bayescli.engine.case_by_case import CaseByCaseProgram
 from bayescli.engine.elimination import Run, backward, forward
 from bayescli.engine.engine import Engine
-from bayescli.engine.findings import Expected, Findings, Pattern, Posteriors, normalised, ones, tops_of
+from bayescli.engine.findings import Expected, Findings, Pattern, Posteriors, case_maxima, normalised, ones
 from bayescli.engine.folding import Folded, fold
 from bayescli.engine.kernel import LOWEST_FLOOR, OutOfRange, Potential
 from bayescli.engine.planner import Goal
 from bayescli.engine.pool import PlannerSettings
 from bayescli.engine.problem import Factor, Problem, Restriction, Scope
 from bayescli.engine.pruning import prune_domains
-from bayescli.engine.scattered import SparseProgram, compile_sparse
-from bayescli.engine.singly import Singly
 from bayescli.engine.slicing import measure
+from bayescli.engine.sparse_program import SparseProgram, compile_sparse
 from bayescli.tuples import NamedTuple
 
 T = TypeVar("T")
@@ -45,19 +45,19 @@ _BLOCK_BYTES = 2**26
 _MOST_SORTING_VARIABLES = 6
 
 
-def compile_program(problem: Problem, keep: Scope, pattern: Pattern, back: bool, engine: Engine) -> AnyProgram:
+def compile_program(problem: Problem, keep: Scope, pattern: Pattern, back: bool, engine: Engine) -> Program:
     """Whichever way will be quickest for the cases of a pattern. `back` leaves room for `expected`."""
     restriction = prune_domains(problem) or Restriction(problem.fixed)
     return (
         compile_sparse(problem, restriction, keep, pattern, engine)
         or _compile_dense(problem, restriction, keep, pattern, back, engine)
-        or Singly(problem, keep, engine)
+        or CaseByCaseProgram(problem, keep, engine)
     )
 
 
 def _compile_dense(
     problem: Problem, pruned: Restriction, keep: Scope, pattern: Pattern, back: bool, engine: Engine
-) -> Program | None:
+) -> DenseProgram | None:
     """A program on dense tables, unless one case would cost too much."""
     always = set(pattern.always)
     restriction = Restriction(
@@ -97,10 +97,10 @@ def _compile_dense(
     work = cost.work + looked_up
     room = min(memory, _BLOCK_BYTES) // (kernel.bytes_per_entry * (cost.memory + looked_up * (3 if back else 1)))
     block = max(1, min(room, max(128, _STEP_ENTRIES * len(own) // work)))
-    return Program(problem, keep, pattern, folded, restriction, kernel, work, block)
+    return DenseProgram(problem, keep, pattern, folded, restriction, kernel, work, block)
 
 
-class Program(NamedTuple):
+class DenseProgram(NamedTuple):
     """A problem made ready for the cases of one pattern, which it takes a block at a time."""
 
     problem: Problem
@@ -224,7 +224,7 @@ class Program(NamedTuple):
 class _Evidence:
     """Findings, as the leaves of a program need them."""
 
-    def __init__(self, program: Program, findings: Findings) -> None:
+    def __init__(self, program: DenseProgram, findings: Findings) -> None:
         pattern, sizes = program.pattern, program.problem.sizes
         self.lookups, self.kernel = program.folded.lookups, program.kernel
         codes = {v: findings.codes[v].astype(np.min_scalar_type(sizes[v])) for v in pattern.always}
@@ -237,7 +237,7 @@ class _Evidence:
         self.soft: list[Potential[Floats]] = []
         for scope, logs in (*findings.soft, ((), np.zeros(findings.count))):
             table = CASE_ARRAYS.restrict(Potential(logs, (*scope, CASE), logs.shape), program.restriction)
-            top = tops_of(table.values)
+            top = case_maxima(table.values)
             self.soft.append(Potential(table.values - top, table.scope, table.shape))
             self.log_scales += top
 
@@ -272,4 +272,4 @@ def _blocks(start: int, stop: int, length: int) -> Iterator[slice]:
     return (slice(first, min(first + length, stop)) for first in range(start, stop, length))
 
 
-AnyProgram = Program | SparseProgram | Singly
+Program = DenseProgram | SparseProgram | CaseByCaseProgram

@@ -68,7 +68,7 @@ class Engine:
         (total,), *gradients = self.solve(problem, goal, partial(elimination.derivatives, factors), gather)
         return total, gradients
 
-    def best(
+    def most_probable(
         self, problem: Problem, maximised: Collection[int], count: int, noisy: Sequence[NoisyFactor] = ()
     ) -> list[tuple[Number, dict[int, int]]]:
         """k-best marginal MAP: the assignments to `maximised` with the highest sums over the rest, the best first.
@@ -86,16 +86,16 @@ class Engine:
         goal, best = Goal(maximised=frozenset(maximised), passes=2), None
         unsummed = goal.maximised.union(problem.fixed, *(factor.chain for factor in noisy))
         if not self.planner.exact and all(unsummed.issuperset(factor.scope) for factor in problem.factors):
-            hasty = goal._replace(hasty=True)
+            first_try = goal._replace(short_search=True)
             # Summing a chain leaves a table over all its causes, and the planner is slow to give up on a large one.
             too_wide = any(len(factor.causes.keys() - problem.fixed.keys()) > _MOST_CAUSES for factor in noisy)
-            seconds = inf if too_wide else self.planner.prepare(problem, hasty).cost * _MAX_PRODUCT_SECONDS
+            seconds = inf if too_wide else self.planner.prepare(problem, first_try).cost * _MAX_PRODUCT_SECONDS
             if seconds < self.resources.planning.search_seconds:
-                goal = hasty
+                goal = first_try
             else:
                 from bayescli.engine.search import branch_and_bound, without_chains
 
-                prepared = self.planner.prepare(without_chains(problem, noisy) if noisy else problem, hasty)
+                prepared = self.planner.prepare(without_chains(problem, noisy) if noisy else problem, first_try)
                 best = branch_and_bound(prepared, problem.sizes, noisy, count, seconds, self.resources)
         best = best or self.solve(problem, goal, partial(k_best, count), gather)
         return [(value if self.planner.exact else narrow(value), assignment) for value, assignment in best]

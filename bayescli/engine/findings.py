@@ -64,7 +64,7 @@ def ones(scope: Scope, sizes: Sequence[int]) -> Factor:
     return Factor(scope, shape, (1,) * prod(shape))
 
 
-def tops_of(logs: Floats) -> Floats:
+def case_maxima(logs: Floats) -> Floats:
     """The largest of each case's logarithms, or 0 if they are all -inf."""
     tops: Floats = logs.reshape(-1, logs.shape[-1]).max(axis=0)
     tops[tops == -inf] = 0.0

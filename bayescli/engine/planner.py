@@ -33,7 +33,7 @@ class Goal(NamedTuple):
     passes: int = 1  # the work, as a multiple of one forward pass; with more than one, every table is retained
     every_state: bool = False  # gradients are wanted even for states that cannot occur, so domains are not pruned
     up_to_scale: Collection[int] | None = None  # only the proportions among these variables' states matter
-    hasty: bool = False  # the plan may only guide a search, so its order is not worth improving for long
+    short_search: bool = False  # the plan may only guide a search, so its order is not worth improving for long
 
 
 class Prepared(NamedTuple):
@@ -136,7 +136,16 @@ class Planner:
         whole_scopes = tuple([factor.scope for factor in problem.factors])
         # Pruning changes any size. Before it, only auxiliary variables differ, as each problem numbers its own.
         varying_sizes = tuple(sizes if search else map(sizes.__getitem__, problem.auxiliary))
-        key = whole_scopes, frozenset(fixed), varying_sizes, goal.keep, goal.maximised, goal.passes, goal.hasty, search
+        key = (
+            whole_scopes,
+            frozenset(fixed),
+            varying_sizes,
+            goal.keep,
+            goal.maximised,
+            goal.passes,
+            goal.short_search,
+            search,
+        )
         if key in self._plans:
             return self._plans[key]
 
@@ -149,7 +158,7 @@ class Planner:
         order = min_weight(graph, sizes, stages, _GIVE_UP if search else worth_improving)
         if search and order.cost > worth_improving:
             graph = neighbours(scopes)
-            most = 0.1 + 1e-4 * len(graph) if goal.hasty else inf
+            most = 0.1 + 1e-4 * len(graph) if goal.short_search else inf
             order = improve(
                 order, graph, sizes, stages, problem.auxiliary, lambda cost: min(self.seconds(cost * goal.passes), most)
             )

@@ -11,7 +11,7 @@ from functools import lru_cache
 from bayescli.engine.problem import Factor, Problem, Restriction, Shape
 
 
-class Constraints:
+class ArcConsistency:
     """The zeros of a problem as constraints: which entries and which states are still possible."""
 
     def __init__(self, problem: Problem) -> None:
@@ -65,7 +65,7 @@ class Constraints:
 
 def prune_domains(problem: Problem) -> Restriction | None:
     """Domain pruning by arc consistency: the states that the zeros leave possible, or None if there are none."""
-    constraints = Constraints(problem)
+    constraints = ArcConsistency(problem)
     if not constraints.propagate(constraints.support):
         return None
     domains = constraints.domains
@@ -78,7 +78,7 @@ def _finds_positive_term(problem: Problem) -> bool:
 
     Each variable in turn takes its first possible state, and arc consistency follows.
     """
-    constraints = Constraints(problem)
+    constraints = ArcConsistency(problem)
     if not constraints.propagate(constraints.support):
         return False
     domains = constraints.domains

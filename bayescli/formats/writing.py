@@ -16,7 +16,7 @@ from bayescli.errors import LimitError, listing, printable
 from bayescli.formats.spelling import row_texts
 from bayescli.model.cpds import Cpd, NoisyMax, Normal, Table
 from bayescli.model.events import Event, Is, Threshold, map_atoms
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Network
 from bayescli.model.variables import Variable, Variables
 
@@ -58,7 +58,9 @@ def normals_of(network: Network, variable: int) -> list[Normal]:
         name = network.variables[variable].name
         message = f"written out, `{name}` would have more than the limit of {limits.GAUSSIAN_CASES:,} cases"
         raise LimitError("table-size", message, "keep it in YAML, or give it fewer discrete parents")
-    outcomes = [network.outcome(variable, dict(zip(discrete, each, strict=True))) for each in cases(discrete, sizes)]
+    outcomes = [
+        network.outcome(variable, dict(zip(discrete, each, strict=True))) for each in assignments(discrete, sizes)
+    ]
     return [outcome for outcome in outcomes if isinstance(outcome, Normal)]
 
 

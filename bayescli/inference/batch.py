@@ -13,13 +13,13 @@ from typing import TypeVar
 import numpy as np
 
 from bayescli.arrays import Floats, Indices, distinct
-from bayescli.engine.batches import BATCH_PLANNING, AnyProgram, Program, compile_program
+from bayescli.engine.batches import BATCH_PLANNING, DenseProgram, Program, compile_program
+from bayescli.engine.case_by_case import CaseByCaseProgram
 from bayescli.engine.engine import Engine
 from bayescli.engine.findings import Findings, Pattern, Posteriors, pattern_of
 from bayescli.engine.planner import Goal
 from bayescli.engine.pool import Resources
-from bayescli.engine.singly import Singly
-from bayescli.inference.densities import Columns, blanks_in, log_table
+from bayescli.inference.densities import Columns, log_table, missing_in
 from bayescli.inference.factors import Factors, TableCache
 from bayescli.inference.missing import Group, Imputation, completions, groups_of
 from bayescli.inference.solver import Scenario
@@ -53,16 +53,18 @@ def has_batch_form(
     """Whether a `Batch` can take cases with the columns `observed`, of which those in `complete` have no blanks.
 
     Any discrete model can. No continuous variable may be the target or be named by the common evidence, and none
-    that bears on the answer may be a `hindrance`.
+    that bears on the answer may be a `obstacle_to_batching`.
     """
     scenario = Scenario.of(network, evidence)
     targets = [] if target is None else [target]
     if any(network.variables[variable].continuous for variable in (*targets, *scenario.evidence.variables())):
         return False
-    return hindrance(scenario.network, scenario.relevant([*targets, *observed]), complete) is None
+    return obstacle_to_batching(scenario.network, scenario.relevant([*targets, *observed]), complete) is None
 
 
-def hindrance(network: Network, relevant: Collection[int], complete: Collection[int]) -> tuple[int, str] | None:
+def obstacle_to_batching(
+    network: Network, relevant: Collection[int], complete: Collection[int]
+) -> tuple[int, str] | None:
     """A variable whose CPD cannot be made into a table for each case, and why."""
     mixed = [variable for variable in sorted(relevant) if is_mixed(network, variable)]
     for group in groups_of(network, mixed, complete):
@@ -106,7 +108,7 @@ class Batch:
         self.engine = Engine(Resources(memory, jobs=1, planning=BATCH_PLANNING), exact=False)
         self._tables: TableCache = {}
         self._factors: dict[tuple[int, ...], tuple[Factors, list[int]]] = {}
-        self._programs: dict[tuple[Pattern, tuple[int, ...], bool], AnyProgram] = {}
+        self._programs: dict[tuple[Pattern, tuple[int, ...], bool], Program] = {}
         self._compiling = threading.Lock()  # so that threads do not each make the same plan
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -132,24 +134,24 @@ class Batch:
 
     def _sorted(
         self, observed: tuple[int, ...], findings: Findings
-    ) -> Iterator[tuple[Indices | slice, AnyProgram, Findings]]:
+    ) -> Iterator[tuple[Indices | slice, Program, Findings]]:
         """The cases in groups, each with a program: by the missing values of the variables that cost the most."""
         if self._is_quicker_apart(observed, findings):
-            for cases in by_blanks(findings.codes, list(findings.codes)):
+            for cases in by_missingness(findings.codes, list(findings.codes)):
                 some = _of_one_pattern(findings, cases)
                 own = tuple(some.codes)
                 if len(cases) < _WORTH_COMPILING:
-                    yield cases, Singly(self.factors(own)[0].problem(), self.keep, self.engine), some
+                    yield cases, CaseByCaseProgram(self.factors(own)[0].problem(), self.keep, self.engine), some
                 else:
                     yield cases, self.program(own, some), some
             return
         program, chosen = self.program(observed, findings), []
-        if isinstance(program, Program) and not findings.soft:
+        if isinstance(program, DenseProgram) and not findings.soft:
             chosen = program.worth_sorting_by(findings, self.engine.resources.planning.replanning_entries)
         if not chosen:
             yield slice(None), program, findings
             return
-        for cases in by_blanks(findings.codes, chosen):
+        for cases in by_missingness(findings.codes, chosen):
             some = findings.pick(cases)
             codes = {v: column for v, column in some.codes.items() if v not in chosen or column[0] >= 0}
             some = some._replace(codes=codes)
@@ -165,7 +167,7 @@ class Batch:
             return False
         if blanks > _MOSTLY_BLANK * findings.count * len(findings.codes):
             together = self._work(observed, findings)
-        elif isinstance(program := self.program(observed, findings), Program):
+        elif isinstance(program := self.program(observed, findings), DenseProgram):
             return False
         else:
             together = program.work / _SPARSE_SLACK
@@ -177,11 +179,11 @@ class Batch:
         return all(total < together * _TRIAL_CASES for total in totals)
 
     def _work(self, observed: tuple[int, ...], findings: Findings) -> float:
-        """The entries for each case under a hasty plan, with its share of what a run takes however small it is."""
+        """The predicted work for each case, in entries, with its share of a run's fixed overhead."""
         problem = self.factors(observed)[0].problem()
         known = {v: int(column[0]) for v, column in findings.codes.items() if column.min() >= 0}
         problem = problem._replace(fixed={**known, **problem.fixed})
-        prepared = self.engine.planner.prepare(problem, Goal(self.keep, passes=findings.count, hasty=True))
+        prepared = self.engine.planner.prepare(problem, Goal(self.keep, passes=findings.count, short_search=True))
         return (prepared.cost + _FACTOR_ENTRIES * len(problem.factors)) / findings.count
 
     def factors(self, observed: tuple[int, ...]) -> tuple[Factors, list[int]]:
@@ -234,7 +236,7 @@ class Batch:
                 soft.append(((v,), np.where((some[v] == np.arange(sizes[v])[:, None]) | (some[v] < 0), 0.0, -np.inf)))
             yield part, Findings(size, {v: some[v] for v in some if sizes[v] > 1 and v not in long}, soft), completed
 
-    def program(self, observed: tuple[int, ...], findings: Findings, back: bool = False) -> AnyProgram:
+    def program(self, observed: tuple[int, ...], findings: Findings, back: bool = False) -> Program:
         """The compiled plan for findings of this pattern; with `back`, one that also gives expected counts."""
         problem = self.factors(observed)[0].problem()
         pattern = pattern_of(findings, problem, self.keep)
@@ -248,12 +250,12 @@ class Batch:
 
 def with_values(columns: Columns) -> Columns:
     """The columns that are not wholly missing."""
-    return {variable: column for variable, column in columns.items() if not blanks_in(column).all()}
+    return {variable: column for variable, column in columns.items() if not missing_in(column).all()}
 
 
-def by_blanks(columns: Columns, variables: list[int]) -> list[Indices]:
+def by_missingness(columns: Columns, variables: list[int]) -> list[Indices]:
     """The cases in groups, by which of these variables are missing."""
-    kinds = distinct([blanks_in(columns[variable]).view(np.int8) for variable in variables])[1]
+    kinds = distinct([missing_in(columns[variable]).view(np.int8) for variable in variables])[1]
     return np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1])
 
 

@@ -9,7 +9,7 @@ from bayescli.inference.solver import Bounds, Estimate, JointTable, Value
 from bayescli.language import syntax
 from bayescli.model.binding import Scope
 from bayescli.model.events import assignment
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.questions import Evidence
 
 
@@ -27,7 +27,7 @@ def conditional_table(
         raise LimitError("table-size", message, "give some of them a state", conditions[0].start, conditions[-1].end)
     rows: list[tuple[tuple[int, ...], Value]] = []
     targets: tuple[int, ...] = ()
-    for states in cases(given, sizes):
+    for states in assignments(given, sizes):
         try:
             found = ask(evidence.given(assignment(given, states)))
         except ImpossibleEvidenceError:

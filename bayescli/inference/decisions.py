@@ -331,7 +331,7 @@ class DecisionSolver(Solver):
         part, scale = add_utilities(factors, terms)
         problem, planner = factors.problem(), self.engine.planner
         if len(terms) == 1 or planner.seconds(planner.prepare(problem, Goal((*keep, part))).cost) < _QUICK:
-            yield UtilityProblem(problem, part, scale, factors.places)
+            yield UtilityProblem(problem, part, scale, factors.cpd_indices)
         else:
             for half in (terms[: len(terms) // 2], terms[len(terms) // 2 :]):
                 yield from self.chains(scenario, wanted, half, keep)

@@ -17,7 +17,7 @@ from bayescli.numeric import WIDE, widen
 Columns = Mapping[int, Array]  # for each variable, each case's state or -1; if continuous, its value or NaN
 
 
-def blanks_in(column: Array) -> Bools:
+def missing_in(column: Array) -> Bools:
     """Where a column's values are missing."""
     return np.isnan(column) if column.dtype.kind == "f" else column < 0
 

@@ -29,7 +29,7 @@ from bayescli.model.events import (
     negate,
     variables_in,
 )
-from bayescli.model.logic import Search, ThresholdCells, cases
+from bayescli.model.logic import SatSolver, ThresholdCells, assignments
 from bayescli.model.network import Definition, Network
 from bayescli.model.questions import Evidence, Question
 from bayescli.numeric import NEAR_ONE, Number, Numbers, normalise, ratio, total
@@ -129,7 +129,7 @@ class ExactSolver(Solver):
         sizes = self.network.variables.sizes
         self.require_states(variables, "a joint table")
         if target == TRUE and prod([sizes[variable] for variable in variables]) <= self._block_rows:
-            rows = zip(cases(variables, sizes), self.distribution(variables, evidence), strict=True)
+            rows = zip(assignments(variables, sizes), self.distribution(variables, evidence), strict=True)
             return JointTable(variables, rows)
         if self.hybrid and self.hybrid.bears_on([*variables, *variables_in(target)], evidence):
             mixture, whole = self.hybrid.weighed(variables, evidence, target)
@@ -259,12 +259,16 @@ def most_probable(exact: ExactSolver, variables: tuple[int, ...], evidence: Evid
     noisy = () if exact.network.typed.subnormal else factors.noisy  # the search holds their chances as doubles
     try:
         # With nothing to maximise, the engine would rank the slices of a sum.
-        rows = exact.engine.best(factors.problem(), free, count, noisy) if free else [(whole, dict(factors.fixed))]
+        rows = (
+            exact.engine.most_probable(factors.problem(), free, count, noisy)
+            if free
+            else [(whole, dict(factors.fixed))]
+        )
     except LimitError as error:
         if error.diagnostics[0].code != "memory" or prod(sizes[v] for v in variables) > _MOST_LISTED:
             raise
         # The joint table itself keeps no tables for backtracking, and can be sliced along any variable.
-        listed = zip(cases(variables, sizes), exact.distribution(variables, evidence), strict=True)
+        listed = zip(assignments(variables, sizes), exact.distribution(variables, evidence), strict=True)
         return JointTable(variables, nlargest(count, (row for row in listed if row[1]), key=lambda row: row[1]))
     return JointTable(variables, [(tuple(states[v] for v in variables), ratio(value, whole)) for value, states in rows])
 
@@ -321,7 +325,7 @@ def _satisfiable(event: Event, variables: Sequence[int]) -> Callable[[Assignment
         known = {variables[position]: row[position] for position in positions if position < len(row)}
         if len(known) == len(named):
             return holds(event, known)
-        return Search().example(conjunction((discrete, assignment(known, known.values())))) is not None
+        return SatSolver().example(conjunction((discrete, assignment(known, known.values())))) is not None
 
     return allows
 

@@ -40,7 +40,7 @@ class Factors:
         self.auxiliary: dict[int, tuple[int, ...]] = {}
         self.random_auxiliary: set[int] = set()  # those that their inputs do not determine
         self.noisy: list[NoisyFactor] = []  # the CPDs that became chains of those
-        self.places: dict[int, range] = {}  # where in `factors` each variable's CPD lies
+        self.cpd_indices: dict[int, range] = {}  # where in `factors` each variable's CPD lies
         self.relevant = sorted(scenario.relevant(variables))
         has_continuous = 0 in self.sizes
         discrete = self._discrete_part() if has_continuous else self.relevant
@@ -54,7 +54,7 @@ class Factors:
                 self.factors += cached[1]
             elif self._add_cpd(variable, cpd):
                 cache[key] = cpd, self.factors[start:]
-            self.places[variable] = range(start, len(self.factors))
+            self.cpd_indices[variable] = range(start, len(self.factors))
 
     def problem(self) -> Problem:
         """The factors as the engine takes them."""

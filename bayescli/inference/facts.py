@@ -16,7 +16,7 @@ from bayescli.graph import connected_groups
 from bayescli.inference.simplex import Form, Polytope, form_of
 from bayescli.inference.solver import Bounds, JointTable, Solver, Value, impossible_evidence, minimal_conflict
 from bayescli.model.events import TRUE, Event, assignment, conjunction, format_event, negate, variables_in
-from bayescli.model.logic import TruthTables, cases
+from bayescli.model.logic import TruthTables, assignments
 from bayescli.model.network import Constraint, Fact, Facts, Independence, Statement
 from bayescli.model.questions import Evidence, Finding, Likelihood, Question
 from bayescli.model.transforms import intervene
@@ -211,7 +211,7 @@ class FactSolver(Solver):
         rows, sizes = [], self.network.variables.sizes
         with self._progress("Finding the bounds", prod(sizes[variable] for variable in question.open)) as advance:
             possible = self.under(question.evidence, [*question.open, *variables_in(question.target)])
-            for states in cases(question.open, sizes):
+            for states in assignments(question.open, sizes):
                 event = conjunction((assignment(question.open, states), question.target))
                 if possible.truths.of(event):
                     rows.append((states, possible.bounds(event, question.evidence.findings)))

@@ -21,7 +21,7 @@ from bayescli.inference.densities import Columns, discrete_family, log_normal, r
 from bayescli.inference.gaussian.elimination import Factorisation, beyond_doubles
 from bayescli.inference.gaussian.posterior import LOG_ROOT_TWO_PI
 from bayescli.model.cpds import Normal
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Network
 from bayescli.tuples import NamedTuple
 
@@ -77,7 +77,7 @@ def completions(network: Network, group: Group, columns: Columns, count: int) ->
     free = missing[:, first].astype(float)
     start = np.where(missing, 0.0, values)
     outside = {parent: columns[parent] for parent in parents if not sizes[parent] and parent not in members}
-    for configuration in cases(group.scope, sizes):
+    for configuration in assignments(group.scope, sizes):
         states = {parent: 0 for parent in parents if sizes[parent]} | dict(zip(group.scope, configuration, strict=True))
         normals = {member: cast(Normal, network.outcome(member, states)) for member in members}
         slopes = _slopes(normals)

@@ -18,9 +18,9 @@ from bayescli.data.writing import CaseTable, Piece, filled_column, record_batch
 from bayescli.engine.pool import Resources
 from bayescli.errors import BayesError, Diagnostic, LimitError, counted
 from bayescli.inference.batch import has_batch_form
-from bayescli.inference.densities import Columns, blanks_in
+from bayescli.inference.densities import Columns, missing_in
 from bayescli.inference.exact import ExactSolver
-from bayescli.inference.predict import Predictor, can_batch
+from bayescli.inference.predictor import Predictor, can_batch
 from bayescli.inference.scoring import Accuracy, accuracy_of, log_likelihoods, most_probable
 from bayescli.model.network import Network
 from bayescli.model.questions import NO_EVIDENCE, Evidence
@@ -42,7 +42,7 @@ class Request(NamedTuple):
     keeps_types: bool = False  # filling may change a column's type, so a first pass finds those that have no blanks
 
 
-class Tally(NamedTuple):
+class PredictionTotals(NamedTuple):
     """Counts and scores over cases, which add up from chunk to chunk."""
 
     accuracies: Sequence[Accuracy]  # for each target
@@ -51,8 +51,8 @@ class Tally(NamedTuple):
     skipped: int = 0  # empty rows and comments
     unknown: int = 0  # cells that were taken as blank
 
-    def plus(self, other: Tally) -> Tally:
-        return Tally(
+    def plus(self, other: PredictionTotals) -> PredictionTotals:
+        return PredictionTotals(
             list(map(Accuracy.plus, self.accuracies, other.accuracies)),
             self.cases + other.cases,
             self.failed + other.failed,
@@ -80,7 +80,7 @@ class Predicted(NamedTuple):
     """One chunk of the result."""
 
     batch: Piece  # a record batch, unless `render` made something else
-    tally: Tally
+    totals: PredictionTotals
     faults: list[Diagnostic]  # the first of them, in order of line
 
 
@@ -117,7 +117,7 @@ def predict(
     to_fill = set(encoder.columns if request.fill else ())
     if request.keeps_types:
         passes = (encoder.encode(chunk).values.items() for chunk in dataset.chunks(encoder.numeric))
-        to_fill = {variable for columns in passes for variable, column in columns if blanks_in(column).any()}
+        to_fill = {variable for columns in passes for variable, column in columns if missing_in(column).any()}
     wanted = {*request.targets, *to_fill}
     predictors = {variable: Predictor(network, variable, request.evidence, memory) for variable in wanted}
     worker = _Worker(
@@ -189,7 +189,7 @@ class _Worker(NamedTuple):
         if request.fill:
             completed = self._completed(encoded.values, failed, refusals)
             for variable in self.to_fill:
-                is_filled = blanks_in(encoded.values[variable]) & ~failed
+                is_filled = missing_in(encoded.values[variable]) & ~failed
                 # A state that the model lacks is still the user's datum.
                 lines = [each.line for each in encoded.blanked if each.variable == variable]
                 is_filled[np.searchsorted(records.lines, lines)] = False
@@ -197,9 +197,9 @@ class _Worker(NamedTuple):
                 filled[index] = filled_column(records, index, own, completed[variable], is_filled, chunk.decimal_mark)
 
         table = CaseTable(_result_names(self.network, request), columns, records, filled)
-        tally = Tally(accuracies, count, int(failed.sum()), records.skipped, len(encoded.blanked))
+        totals = PredictionTotals(accuracies, count, int(failed.sum()), records.skipped, len(encoded.blanked))
         faults = list(islice(self._faults(encoded, refusals, failed), limits.REPORTED_ERRORS))
-        return Predicted(self.render(table), tally, faults)
+        return Predicted(self.render(table), totals, faults)
 
     def _log_likelihoods(self, columns: Columns, count: int) -> Array:
         return log_likelihoods(self.network, columns, count, self.memory, self.request.evidence)
@@ -212,7 +212,7 @@ class _Worker(NamedTuple):
         completed = {variable: column.copy() for variable, column in columns.items()}
 
         def fill(variable: int, given: Columns, among: Bools) -> None:
-            cases = np.flatnonzero(among & blanks_in(columns[variable]))
+            cases = np.flatnonzero(among & missing_in(columns[variable]))
             findings = {other: column[cases] for other, column in given.items() if other != variable}
             values, _, refused = self.predictors[variable].answers(findings, len(cases))
             completed[variable][cases] = most_probable(values) if self.network.variables.sizes[variable] else values[0]

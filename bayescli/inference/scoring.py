@@ -10,8 +10,8 @@ import numpy as np
 
 from bayescli.arrays import Array, Codes, Floats
 from bayescli.errors import InputError
-from bayescli.inference.batch import Batch, hindrance, with_values
-from bayescli.inference.densities import Columns, blanks_in
+from bayescli.inference.batch import Batch, obstacle_to_batching, with_values
+from bayescli.inference.densities import Columns, missing_in
 from bayescli.inference.solver import Scenario
 from bayescli.model.network import Network
 from bayescli.model.questions import NO_EVIDENCE, Evidence
@@ -83,7 +83,7 @@ def most_probable(posteriors: Floats) -> Codes:
 
 def accuracy_of(values: Floats, tiny: Sequence[Mapping[int, Decimal]], truths: Array, weights: Floats) -> Accuracy:
     """Scores the `values` and `tiny` of a predictor's answers against the true states or numbers."""
-    cases = np.flatnonzero(~blanks_in(truths) & ~np.isnan(values[0]))
+    cases = np.flatnonzero(~missing_in(truths) & ~np.isnan(values[0]))
     truths, weights = truths[cases], weights[cases]
     if not (total := float(weights.sum())):
         return Accuracy()
@@ -108,8 +108,8 @@ def log_likelihoods(
     """The natural logarithm of the probability, or density, of each case's filled cells, given the evidence."""
     columns, scenario = with_values(columns), Scenario.of(network, evidence)
     network.require_discrete(list(scenario.evidence.variables()), "evidence beside a log-likelihood")
-    complete = [variable for variable, column in columns.items() if not blanks_in(column).any()]
-    if found := hindrance(scenario.network, scenario.relevant(list(columns)), complete):
+    complete = [variable for variable, column in columns.items() if not missing_in(column).any()]
+    if found := obstacle_to_batching(scenario.network, scenario.relevant(list(columns)), complete):
         message = f"the cases have no exact likelihood, because `{network.variables[found[0]].name}` {found[1]}"
         raise InputError("continuous", message, "fill in those cells, or leave that column out with --ignore")
     batch = Batch(network, None, evidence, memory)

@@ -67,8 +67,8 @@ def evaluate(
         else:
             everything = reader.everything()
     faults = reader.report("score", say)
-    if reader.tally.left_out:
-        say(f"{counted(reader.tally.left_out, 'case')} with errors left out of the scores", warning=True)
+    if reader.totals.left_out:
+        say(f"{counted(reader.totals.left_out, 'case')} with errors left out of the scores", warning=True)
     if folds is not None:
         learner = partial(fit_cases, network, options=options, resources=Resources(resources.memory, jobs=1))
         scores = cross_validate(learner, everything, target, folds, resources, options.seed)
@@ -84,7 +84,7 @@ def evaluate(
     # Schwarz's criterion is on the scale of the log-likelihood, so that higher is better.
     bic = whole.log_likelihood - sum(cpd.free_parameters() for cpd in network.cpds) * log(whole.cases) / 2
     figures = {"cases": scores.cases, "log_likelihood": scores.log_likelihood, "bic": bic} | scores.summary()
-    return _named(figures, scores, reader.tally.left_out), faults
+    return _named(figures, scores, reader.totals.left_out), faults
 
 
 def _total(scores: Sequence[Scores]) -> Scores:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayescli.arrays import Codes
-from bayescli.inference.densities import blanks_in
+from bayescli.inference.densities import missing_in
 from bayescli.learning.estimator import AnyEstimator
 from bayescli.learning.statistics import Cases, SpillBuffer
 from bayescli.tuples import NamedTuple
@@ -48,7 +48,7 @@ class Summary(NamedTuple):
 def summary_of(estimators: Sequence[AnyEstimator], cases: Cases) -> Summary:
     """The summary of cases that are in memory."""
     count, columns = len(cases.weights), cases.columns
-    missing = {variable: gaps for variable, column in columns.items() if (gaps := blanks_in(column)).any()}
+    missing = {variable: gaps for variable, column in columns.items() if (gaps := missing_in(column)).any()}
     observed, is_open = np.zeros(len(estimators), int), np.zeros(count, bool)
     for variable in columns:
         is_observed = ~missing[variable] if variable in missing else np.ones(count, bool)

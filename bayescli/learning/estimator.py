@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from bayescli.arrays import Bools, Codes, Floats
-from bayescli.inference.densities import Columns, blanks_in, holding_rows
+from bayescli.inference.densities import Columns, holding_rows, missing_in
 from bayescli.learning.statistics import Cases, configurations
 from bayescli.model.cpds import Cpd, Linear, Outcome, Rows
 from bayescli.model.events import variables_in
@@ -131,7 +131,7 @@ class Estimator(ABC, Generic[Statistics]):
             return self.statistics(Cases(empty, np.zeros(0)))
         cases = Cases({member: cases.columns[member] for member in family}, cases.weights)
         if missing is None:
-            missing = {member: blanks_in(column) for member, column in cases.columns.items()}
+            missing = {member: missing_in(column) for member, column in cases.columns.items()}
         if gaps := [missing[member] for member in family if member in missing]:
             cases = cases.pick(np.flatnonzero(~np.logical_or.reduce(gaps)))
         return self.statistics(cases)

@@ -14,7 +14,7 @@ from bayescli.arrays import Codes, Floats
 from bayescli.data.encoding import bin_codes
 from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.errors import InputError, LimitError
-from bayescli.inference.predict import Predictor
+from bayescli.inference.predictor import Predictor
 from bayescli.inference.scoring import Accuracy, accuracy_of, log_likelihoods, most_probable
 from bayescli.learning.statistics import Cases, totals
 from bayescli.model.network import Network

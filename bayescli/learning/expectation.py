@@ -13,8 +13,8 @@ from bayescli.engine.batches import BATCH_PLANNING
 from bayescli.engine.planner import Planner
 from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.errors import InputError
-from bayescli.inference.batch import Batch, hindrance, with_values
-from bayescli.inference.densities import blanks_in, spread
+from bayescli.inference.batch import Batch, obstacle_to_batching, with_values
+from bayescli.inference.densities import missing_in, spread
 from bayescli.inference.missing import Group, Imputation
 from bayescli.learning.counting import Summary
 from bayescli.learning.em import EStep, Estimators, Share, Terms
@@ -68,8 +68,8 @@ def _require_exact(network: Network, relevant: Collection[int], cases: SpillBuff
     """Refuses missing values whose posterior is not a mixture of normals."""
     complete = set(relevant)
     for columns, _ in cases:
-        complete = {v for v in complete if v in columns and not blanks_in(columns[v]).any()}
-    if found := hindrance(network, relevant, complete):
+        complete = {v for v in complete if v in columns and not missing_in(columns[v]).any()}
+    if found := obstacle_to_batching(network, relevant, complete):
         message = f"EM cannot fill in the blanks, because `{network.variables[found[0]].name}` {found[1]}"
         remedy = "fill in those cells, leave out those cases, or make the continuous variable discrete"
         raise InputError("continuous", message, remedy)
@@ -97,7 +97,7 @@ def _expect(batch: Batch, estimators: Estimators, cases: Cases) -> Share:
         log_likelihood += float(some.weights @ expected.log_totals)
         if log_likelihood == -inf:
             break
-        for variable, indices in factors.places.items():
+        for variable, indices in factors.cpd_indices.items():
             if variable not in mixed and (estimator := estimators.get(variable)):
                 counts = expected.counts[indices[0]]
                 if isinstance(estimator.cpd, Table):

@@ -29,7 +29,7 @@ from bayescli.learning.reading import CaseReader
 from bayescli.learning.statistics import Cases
 from bayescli.model.cpds import STANDARD_NORMAL, Cpd, Linear, Logistic, NoisyMax, Outcome, Rows, Table
 from bayescli.model.events import assignment
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import AsTyped, Definition, Facts, Joint, Network, Partial, Structure
 from bayescli.model.variables import Variables
 from bayescli.tuples import NamedTuple
@@ -128,7 +128,7 @@ def fit_dataset(
     reader = CaseReader(dataset, network.variables, resources)
     say(reader.encoder.note())
     summary = reduce(Summary.joined, reader.map("Counting", partial(summary_of, estimators)))
-    if is_guess and reader.tally.left_out and (wider := with_states(given, dataset, resources, say)) is not given:
+    if is_guess and reader.totals.left_out and (wider := with_states(given, dataset, resources, say)) is not given:
         return fit_dataset(wider, dataset, options, resources, say)
     faults = reader.report("fit to", say)
     if not summary.observed.any():
@@ -138,7 +138,7 @@ def fit_dataset(
     report_losses(given, network, say)
     if given.exact:
         network = in_fractions(network.replace(exact=False))
-    return Fitted(network, reader.tally.left_out, faults)
+    return Fitted(network, reader.totals.left_out, faults)
 
 
 def report_losses(given: Definition, network: Definition, say: Say) -> None:
@@ -302,4 +302,4 @@ def _placeholder(network: Definition, variable: int) -> Cpd:
         message = f"`{child.name}` has a continuous parent and is not Boolean, so it cannot be logistic"
         raise InputError("continuous", message, "give the file `cpts`, with rows for it keyed by thresholds")
     outcome = STANDARD_NORMAL if child.continuous else Logistic(Linear(0.0))
-    return Rows(tuple([assignment(discrete, states) for states in cases(discrete, sizes)]), (outcome,) * count)
+    return Rows(tuple([assignment(discrete, states) for states in assignments(discrete, sizes)]), (outcome,) * count)

@@ -26,7 +26,7 @@ _MOST_LEFT_OUT = 0.05  # of the cases
 _COPIES = 3  # of the cases, that may be in memory at once
 
 
-class Tally(NamedTuple):
+class ReadTotals(NamedTuple):
     """What some chunks held. Every field adds."""
 
     cases: int = 0
@@ -44,15 +44,15 @@ class CaseReader:
     def __init__(
         self, dataset: Dataset, variables: Variables, resources: Resources, blank_unknown: bool = False
     ) -> None:
-        self.dataset, self.resources, self.tally = dataset, resources, Tally()
+        self.dataset, self.resources, self.totals = dataset, resources, ReadTotals()
         self.encoder = Encoder(dataset.layout, variables, weighted=True, blank_unknown=blank_unknown)
 
     def map(self, label: str, task: Callable[[Cases], T]) -> Iterator[T]:
         """The task's result for the cases of each chunk, worked out in parallel."""
         work = partial(_run, task, self.encoder)
-        for result, tally in map_chunks(label, work, self.dataset, self.resources, self.encoder.numeric):
-            self.tally = Tally._make(map(add, self.tally, tally))
-            self.tally = self.tally._replace(faults=self.tally.faults[:_REPORTED_FAULTS])
+        for result, totals in map_chunks(label, work, self.dataset, self.resources, self.encoder.numeric):
+            self.totals = ReadTotals._make(map(add, self.totals, totals))
+            self.totals = self.totals._replace(faults=self.totals.faults[:_REPORTED_FAULTS])
             yield result
 
     def everything(self) -> Cases:
@@ -68,16 +68,16 @@ class CaseReader:
 
     def report(self, job: str, say: Say) -> Sequence[Diagnostic]:
         """Says what was skipped, and returns the first faults. It refuses too many, which leave no fair sample."""
-        tally, encoder = self.tally, self.encoder
-        for note in passed_over(tally.skipped, tally.blanked):
-            say(note, warning=bool(tally.skipped))
-        faults, are_many = list(map(encoder.describe, tally.faults)), tally.left_out > _MOST_LEFT_OUT * tally.cases
-        if are_many or tally.left_out_weight > _MOST_LEFT_OUT * tally.weight:
-            message = f"{tally.left_out:,} of the {tally.cases:,} cases have errors, and at most 5% may be left out"
+        totals, encoder = self.totals, self.encoder
+        for note in passed_over(totals.skipped, totals.blanked):
+            say(note, warning=bool(totals.skipped))
+        faults, are_many = list(map(encoder.describe, totals.faults)), totals.left_out > _MOST_LEFT_OUT * totals.cases
+        if are_many or totals.left_out_weight > _MOST_LEFT_OUT * totals.weight:
+            message = f"{totals.left_out:,} of the {totals.cases:,} cases have errors, and at most 5% may be left out"
             remedy = "correct those cells, add the states that they name, or say with --na that they are blanks"
             message += "" if are_many else ", by weight"
             raise InputError.of([*faults, Diagnostic("cases", message, remedy)])
-        if not tally.weight:
+        if not totals.weight:
             raise self.no_cases(job)
         return faults
 
@@ -86,11 +86,11 @@ class CaseReader:
         return InputError("cases", message, "put a row for each below the header")
 
 
-def _run(task: Callable[[Cases], T], encoder: Encoder, chunk: Chunk) -> tuple[T, Tally]:
+def _run(task: Callable[[Cases], T], encoder: Encoder, chunk: Chunk) -> tuple[T, ReadTotals]:
     values, weights, records, unknown, blanked = encoder.encode(chunk)
     is_faulty = np.isin(records.lines, [fault.line for fault in unknown])
     cases, is_used = Cases(values, weights), ~is_faulty & (weights > 0)
-    tally = Tally(
+    totals = ReadTotals(
         cases=int(np.count_nonzero(is_used | is_faulty)),
         weight=float(weights.sum()),
         left_out=int(is_faulty.sum()),
@@ -99,7 +99,7 @@ def _run(task: Callable[[Cases], T], encoder: Encoder, chunk: Chunk) -> tuple[T,
         skipped=records.skipped,
         blanked=len(blanked),
     )
-    return task(cases if is_used.all() else cases.pick(is_used)), tally
+    return task(cases if is_used.all() else cases.pick(is_used)), totals
 
 
 def _unchanged(cases: Cases) -> Cases:

@@ -25,7 +25,7 @@ _SCREENING_STEPS = 3
 _ENUMERATED = 6  # variables, up to which every order and every set of parents is tried
 
 
-class Family(NamedTuple):
+class ScoredParents(NamedTuple):
     score: float
     parents: int
     wanted: int = -1  # the variables that might change it, if they came before the child too
@@ -40,9 +40,9 @@ class ParentSelector:
         count = len(scorer.sizes)
         self.candidates = [0] * count  # symmetric: the variables with which each may share an arc
         self._screened: set[tuple[int, int]] = set()
-        self._best: list[dict[int, Family]] = [{} for _ in range(count)]
+        self._best: list[dict[int, ScoredParents]] = [{} for _ in range(count)]
         self._growths: list[dict[int, list[int]]] = [{} for _ in range(count)]
-        self._shrunk: list[dict[int, Family]] = [{} for _ in range(count)]
+        self._shrunk: list[dict[int, ScoredParents]] = [{} for _ in range(count)]
 
     def link(self, child: int, others: Iterable[int]) -> None:
         """Makes some variables candidates of a child, and it of them."""
@@ -74,7 +74,7 @@ class ParentSelector:
         gains = [score - base for score in self.scorer.additions(child, parents, others)]
         return sorted(zip(gains, others, strict=True), reverse=True)
 
-    def best(self, child: int, before: int) -> Family:
+    def best(self, child: int, before: int) -> ScoredParents:
         """The best family with parents in `before`: by grow-shrink, and then again from it less each parent."""
         if found := self._best[child].get(before):
             return found
@@ -86,11 +86,11 @@ class ParentSelector:
             for each in members(found.parents & ~required):
                 other = self._grow(child, found.parents & ~(1 << each), before)
                 score, parents, _ = max(found, other)
-                found = Family(score, parents, found.wanted | other.wanted)
+                found = ScoredParents(score, parents, found.wanted | other.wanted)
         self._best[child][before] = found
         return found
 
-    def _grow(self, child: int, parents: int, among: int) -> Family:
+    def _grow(self, child: int, parents: int, among: int) -> ScoredParents:
         """Adds the best parent while any helps, and then drops any that no longer does."""
         growths, wanted = self._growths[child], 0
         while True:
@@ -104,19 +104,19 @@ class ParentSelector:
                 wanted |= addition
             else:
                 score, parents, _ = self.shrink(child, parents)
-                return Family(score, parents, wanted)
+                return ScoredParents(score, parents, wanted)
 
-    def _every_family(self, child: int, parents: int, among: int) -> Iterable[Family]:
+    def _every_family(self, child: int, parents: int, among: int) -> Iterable[ScoredParents]:
         yield self.shrink(child, parents)
         for _, each in self.ranked(child, parents, among):
             yield from self._every_family(child, parents | 1 << each, among & ((1 << each) - 1))
 
-    def shrink(self, child: int, parents: int) -> Family:
+    def shrink(self, child: int, parents: int) -> ScoredParents:
         """The family less each parent that does not help."""
         if parents not in self._shrunk[child]:
-            found = Family(self.scorer.family(child, parents), parents)
+            found = ScoredParents(self.scorer.family(child, parents), parents)
             fewer = [parents ^ 1 << each for each in members(parents & ~self.constraints.required[child])]
-            rival = max([Family(self.scorer.family(child, rest), rest) for rest in fewer], default=None)
+            rival = max([ScoredParents(self.scorer.family(child, rest), rest) for rest in fewer], default=None)
             if rival and rival.score >= found.score - self.tolerance:
                 found = self.shrink(child, rival.parents)
             self._shrunk[child][parents] = found
@@ -129,7 +129,7 @@ class OrderSearch:
     def __init__(self, selector: ParentSelector, order: list[int], random: Random) -> None:
         self.selector, self.random = selector, random
         self.before = [-1] * len(order)  # each variable's candidates that precede it
-        self.families = [Family(0.0, 0)] * len(order)
+        self.families = [ScoredParents(0.0, 0)] * len(order)
         self._tried: set[frozenset[tuple[int, int]]] = set()  # kicks
         self.reorder(order)
 
@@ -150,7 +150,7 @@ class OrderSearch:
         old, new = self.families[variable], self.selector.best(variable, before)
         if remaining := old.parents & before:  # growth from nothing misses parents that tell only jointly
             score, parents, _ = max(new, self.selector.shrink(variable, remaining))
-            new = Family(score, parents, new.wanted)
+            new = ScoredParents(score, parents, new.wanted)
         self.before[variable], self.families[variable] = before, new
         return [] if new.parents == old.parents else [variable, *members(old.parents | new.parents)]
 

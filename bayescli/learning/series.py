@@ -13,7 +13,7 @@ from bayescli.data.layout import ReadOptions
 from bayescli.engine.pool import Resources, run_tasks
 from bayescli.errors import ImpossibleEvidenceError, InputError, counted
 from bayescli.formats.yaml_writer import retyped
-from bayescli.inference.densities import blanks_in
+from bayescli.inference.densities import missing_in
 from bayescli.inference.tracking.chain import Chain
 from bayescli.inference.tracking.passes import Job, Part, both_ways, follow, no_beliefs, shares, split
 from bayescli.inference.tracking.reading import SeriesReader
@@ -133,7 +133,7 @@ def fit_series(
 def _all_rows(reader: SeriesReader, template: Dynamic, resources: Resources) -> Series:
     """Every row in order, with lagged columns, and without the columns that are wholly blank."""
     rows = joined([rows for _, rows in reader.chunks(resources.progress)])
-    if not (columns := {key: column for key, column in rows.columns.items() if not blanks_in(column).all()}):
+    if not (columns := {key: column for key, column in rows.columns.items() if not missing_in(column).all()}):
         raise InputError("cases", f"{reader.layout.name} has no step to fit to", "put a row for each below the header")
     rows = rows._replace(columns=columns).pick(ordering(rows.ids)).with_past(template)
     if (changed := rows.contradictions(template.static)).any():
@@ -147,10 +147,10 @@ def _is_settled(window: Window, family: int, cases: Cases) -> bool:
     if any(member not in cases.columns for member in (family, *parents[family])):
         return False
     has_children = any(window.sources[parent].variable == variable for own in parents for parent in own)
-    is_seen = ~blanks_in(cases.columns[family])
+    is_seen = ~missing_in(cases.columns[family])
     if (has_children or variable in window.template.static) and not is_seen.all():
         return False
-    return not any(blanks_in(cases.columns[parent])[is_seen].any() for parent in parents[family])
+    return not any(missing_in(cases.columns[parent])[is_seen].any() for parent in parents[family])
 
 
 def _with_rows(window: Window, network: Network, changes: Mapping[int, Any]) -> Dynamic:

@@ -104,7 +104,7 @@ def learn(source: object, options: LearnOptions, reading: ReadOptions, resources
         comments[arc] = f"{comments[arc]}, direction open" if strengths else "direction open"
     network = network.replace(typed=network.typed._replace(arc_comments=comments))
     named = {(variables[parent].name, variables[child].name): share for (parent, child), share in strengths.items()}
-    return Learned(Fitted(network, reader.tally.left_out, faults), held_out, named)
+    return Learned(Fitted(network, reader.totals.left_out, faults), held_out, named)
 
 
 def _best_classifier(

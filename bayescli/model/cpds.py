@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from bayescli.model.events import TRUE, Event, Sizes, Values, format_event, holds
-from bayescli.model.logic import cases, format_configuration
+from bayescli.model.logic import assignments, format_configuration
 from bayescli.model.variables import Variables
 from bayescli.tuples import NamedTuple
 
@@ -202,7 +202,7 @@ def unconditional(outcome: Outcome) -> Rows:
 
 
 def _tabulate(cpd: Rows | NoisyMax, parents: Sequence[int], sizes: Sizes) -> list[Distribution]:
-    return [cpd.outcome(dict(zip(parents, states, strict=True))) for states in cases(parents, sizes)]
+    return [cpd.outcome(dict(zip(parents, states, strict=True))) for states in assignments(parents, sizes)]
 
 
 def _free_parameters(outcome: Outcome) -> int:

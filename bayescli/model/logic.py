@@ -31,13 +31,13 @@ from bayescli.model.events import (
 from bayescli.model.variables import Variables
 
 
-def cases(variables: Sequence[int], sizes: Sizes) -> Iterator[tuple[int, ...]]:
+def assignments(variables: Sequence[int], sizes: Sizes) -> Iterator[tuple[int, ...]]:
     """Every assignment of states, the last variable changing fastest."""
     return product(*(range(sizes[variable]) for variable in variables))
 
 
 def assignment_at(index: int, variables: Sequence[int], sizes: Sizes) -> list[int]:
-    """The assignment at an index of `cases`."""
+    """The assignment at an index of `assignments`."""
     states = []
     for variable in reversed(variables):
         index, state = divmod(index, sizes[variable])
@@ -46,7 +46,7 @@ def assignment_at(index: int, variables: Sequence[int], sizes: Sizes) -> list[in
 
 
 def index_of(values: Values, variables: Sequence[int], sizes: Sizes) -> int:
-    """The index in `cases` of the assignment that `values` gives the variables."""
+    """The index in `assignments` of the assignment that `values` gives the variables."""
     index = 0
     for variable in variables:
         index = index * sizes[variable] + values[variable]
@@ -54,13 +54,13 @@ def index_of(values: Values, variables: Sequence[int], sizes: Sizes) -> int:
 
 
 def format_configuration(index: int, variables: Sequence[int], declared: Variables) -> str:
-    """The assignment at an index of `cases`, in the query language. Empty if there are no variables."""
+    """The assignment at an index of `assignments`, in the query language. Empty if there are no variables."""
     states = assignment_at(index, variables, declared.sizes)
     return format_event(assignment(variables, states), declared) if variables else ""
 
 
 class TruthTables:
-    """Truth tables of discrete events over some variables, as bitsets: bit i is for assignment i of `cases`."""
+    """Truth tables of discrete events over some variables, as bitsets: bit i is for assignment i of `assignments`."""
 
     def __init__(self, variables: Sequence[int], sizes: Sizes) -> None:
         self._axes = {}
@@ -134,7 +134,7 @@ def _stripes(count: int, stride: int, size: int, states: frozenset[int]) -> int:
     return bits & ((1 << count) - 1)
 
 
-class Search:
+class SatSolver:
     """DPLL search for an assignment that satisfies a discrete event. All the searches of one object share a budget."""
 
     def __init__(self) -> None:
@@ -176,7 +176,7 @@ class Search:
         if isinstance(event, Junction):
             return junction(event.is_and, (self._simplify(part, domains) for part in event.parts))
         if isinstance(event, WeightedSum):
-            return reduced(event._replace(parts=tuple(self._simplify(part, domains) for part in event.parts)))
+            return simplify_sum(event._replace(parts=tuple(self._simplify(part, domains) for part in event.parts)))
         assert isinstance(event, Is)
         domain = domains.get(event.variable)
         if domain is None:
@@ -193,7 +193,7 @@ def _branches(event: Event) -> list[Event]:
     return [Junction(True, (state, event)) for state in states if state.variable == states[0].variable]
 
 
-def reduced(event: Event) -> Event:
+def simplify_sum(event: Event) -> Event:
     """The sum without its parts that are true or false; or true or false itself, if the rest cannot change that."""
     assert isinstance(event, WeightedSum)
     terms = list(zip(event.parts, event.weights, strict=True))

@@ -12,7 +12,7 @@ from bayescli.errors import InputError, LimitError
 from bayescli.language import syntax
 from bayescli.language.arithmetic import evaluate, leaves
 from bayescli.model.events import FALSE, RELATIONS, TRUE, Event, Is, WeightedSum, conjunction, disjunction
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.variables import Variables
 from bayescli.tuples import NamedTuple
 
@@ -77,7 +77,7 @@ def quantity_of(node: syntax.Expression, resolve: Resolve, variables: Variables)
 
         return Fraction(evaluate(node, number))
 
-    rows = (dict(zip(named, states, strict=True)) for states in cases(named, variables.sizes))
+    rows = (dict(zip(named, states, strict=True)) for states in assignments(named, variables.sizes))
     return Tabulated(named, tuple(map(value, rows)))
 
 

@@ -6,7 +6,7 @@ from bayescli.analysis.entries import listed_states, state_labels
 from bayescli.errors import printable
 from bayescli.formats.spelling import linear
 from bayescli.model.cpds import Linear, Logistic, NoisyMax, Normal, Outcome
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Network
 from bayescli.numeric import format_number
 
@@ -35,7 +35,7 @@ def cpd_cells(network: Network, child: int) -> list[list[str]]:
         headings = [f"P({state_labels(variable)[variable.true_state]})"]
     if cpd.is_tabular and variable.states and len(outcomes := network.table(child)) in (len(cpd.rows), 2, 3, 4):
         leading = [variables[parent].name for parent in parents]
-        shown = islice(cases(parents, variables.sizes), _MOST_ROWS)
+        shown = islice(assignments(parents, variables.sizes), _MOST_ROWS)
         labels = [[variables[p].states[state] for p, state in zip(parents, states, strict=True)] for states in shown]
         count, rows = len(outcomes), list(map(numbers, outcomes[:_MOST_ROWS]))
     else:

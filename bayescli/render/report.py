@@ -9,7 +9,7 @@ from functools import partial
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from bayescli.analysis.decisions import Choice, Plan
+from bayescli.analysis.decisions import Choice, OptimalPolicy
 from bayescli.analysis.sensitivity import Entry, Sensitivity
 from bayescli.model.network import Definition, Facts
 from bayescli.numeric import Number, add, widen
@@ -39,8 +39,8 @@ class Contents(NamedTuple):
     picture: Picture  # with the tables
     figures: Sequence[Figure]
     checks: Mapping[str, str]  # each one's fault, which is empty if it holds
-    plan: Plan | None = None
-    plans: Mapping[str, Plan] = {}  # by scenario
+    plan: OptimalPolicy | None = None
+    plans: Mapping[str, OptimalPolicy] = {}  # by scenario
     robustness: Sensitivity | str = ""  # of the plan's value
 
 
@@ -119,7 +119,7 @@ def _shifted(answer: Number, change: Number, query: str) -> Number:
     return min(max(widen(end), Decimal(0)), Decimal(1)) if wording.is_probability(query) else end
 
 
-def _first_steps(plan: Plan) -> list[Choice]:
+def _first_steps(plan: OptimalPolicy) -> list[Choice]:
     """The choices of the first decision, and then each later one that is the same whatever has been seen."""
     by_decision: dict[str, list[Choice]] = {}
     for row in plan.rows:

@@ -15,7 +15,7 @@ from bayescli.render.cells import format_change
 from bayescli.render.output import Output
 
 if TYPE_CHECKING:
-    from bayescli.analysis.decisions import InformationValues, Plan
+    from bayescli.analysis.decisions import InformationValues, OptimalPolicy
     from bayescli.analysis.independence import Blanket, Verdict
     from bayescli.analysis.information import Advice
 
@@ -106,7 +106,7 @@ def write_information_values(output: Output, worth: InformationValues) -> None:
     output.table(["variable", "value"], worth.values.items(), title if output.format == "text" else "")
 
 
-def write_plan(output: Output, plan: Plan) -> None:
+def write_plan(output: Output, plan: OptimalPolicy) -> None:
     """Writes the best choice in each situation; for people, also by how much each other option loses."""
     columns, cell = ["decision", "given", "choice", "EU"], output.format_cell
     if output.format != "text":

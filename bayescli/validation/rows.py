@@ -8,7 +8,7 @@ from math import prod
 
 from bayescli.errors import InputError
 from bayescli.model.events import Event, Is, conjunction, disjunction, format_event, negate, variables_in
-from bayescli.model.logic import Search, ThresholdCells, TruthTables, assignment_at
+from bayescli.model.logic import SatSolver, ThresholdCells, TruthTables, assignment_at
 from bayescli.model.network import Parents
 from bayescli.model.variables import Variables
 from bayescli.validation.distributions import DistributionReader
@@ -153,7 +153,7 @@ class Partition:
 
     def _search(self, has_else: bool) -> None:
         """Reports the faults by a satisfiability search for each key, each pair, and what they all leave."""
-        search = Search()
+        search = SatSolver()
         for row, key in enumerate(self.keys):
             if search.example(key) is None:
                 self._never(row)

@@ -15,7 +15,7 @@ from bayescli.language.arithmetic import leaves
 from bayescli.language.parser import parse_event, parse_events, parse_fact, parse_query
 from bayescli.model.binding import Scope
 from bayescli.model.events import TRUE, assignment, conjunction, disjunction
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Constraint, Definition, Fact, Facts, Independence, Statement
 from bayescli.model.questions import bind_question
 from bayescli.validation.draft import Draft, Problems, excerpt, span
@@ -151,7 +151,7 @@ def _independent_variables(found: re.Match[str], scope: Scope, statement: Statem
     if prod(sizes[variable] for side in sides for variable in side) > limits.FACT_WORLDS:
         message = f"these variables have more than the limit of {limits.FACT_WORLDS:,} joint cases"
         raise LimitError("facts-size", message, "describe the model with `arcs` and `cpts`")
-    left, right, given = ([assignment(side, states) for states in cases(side, sizes)] for side in sides)
+    left, right, given = ([assignment(side, states) for states in assignments(side, sizes)] for side in sides)
     # Of two cases, the second is independent of whatever the first is.
     left, right = (events[:1] if len(events) == 2 else events for events in (left, right))
     return [Independence(a, b, conjunction((c, *context)), statement) for c in given for a in left for b in right]

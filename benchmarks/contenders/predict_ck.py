@@ -21,7 +21,7 @@ from ck.pgm_compiler import DEFAULT_PGM_COMPILER, NamedPGMCompiler
 from bayescli.data.dataset import open_dataset
 from bayescli.data.encoding import Encoder
 from bayescli.formats.files import load
-from bayescli.inference.predict import Predictor
+from bayescli.inference.predictor import Predictor
 from bayescli.model.questions import NO_EVIDENCE
 
 

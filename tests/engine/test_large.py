@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from bayescli.engine.arrays import ARRAYS
-from bayescli.engine.batches import Program, compile_program
+from bayescli.engine.batches import DenseProgram, compile_program
+from bayescli.engine.case_by_case import CaseByCaseProgram
 from bayescli.engine.engine import Engine
 from bayescli.engine.findings import Findings, pattern_of
 from bayescli.engine.planner import Goal
 from bayescli.engine.pool import PlannerSettings, Resources
 from bayescli.engine.problem import Factor, Problem
-from bayescli.engine.scattered import SparseProgram
-from bayescli.engine.singly import Singly
+from bayescli.engine.sparse_program import SparseProgram
 
 COUNT = 300
 KNOT = range(140, 175)  # these have many parents from far back, which makes the treewidth about 15
@@ -77,7 +77,7 @@ def test_marginals_and_the_best_assignment(tables, memory):
     assert engine.solve(problem, Goal(passes=3), lambda run: run.kernel, lambda results: next(results)[1]) is ARRAYS
     assert engine.table(problem) == pytest.approx([likelihood], rel=1e-11, abs=0)
 
-    (best, assignment), (second, other) = engine.best(problem, range(COUNT), 2)
+    (best, assignment), (second, other) = engine.most_probable(problem, range(COUNT), 2)
     assert best == pytest.approx(frontier(tables, EVIDENCE, np.max), rel=1e-11, abs=0)
     for value, states in ((best, assignment), (second, other)):
         entries = [table[tuple(states[member] for member in family)] for family, table in tables]
@@ -88,12 +88,12 @@ def test_marginals_and_the_best_assignment(tables, memory):
 @pytest.mark.parametrize(
     ("planning", "kind"),
     [
-        (PlannerSettings(tables="dense"), Program),
-        (PlannerSettings(tables="dense", kernel="wide"), Program),
+        (PlannerSettings(tables="dense"), DenseProgram),
+        (PlannerSettings(tables="dense", kernel="wide"), DenseProgram),
         (PlannerSettings(tables="sparse"), SparseProgram),
-        (PlannerSettings(batch_entries=0), Singly),
+        (PlannerSettings(batch_entries=0), CaseByCaseProgram),
     ],
-    ids=["doubles", "wide", "sparse", "singly"],
+    ids=["doubles", "wide", "sparse", "one by one"],
 )
 def test_cases_with_missing_values(tables, planning, kind):
     random, problem = Random(1), problem_of(tables, {})

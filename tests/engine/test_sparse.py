@@ -10,7 +10,7 @@ from bayescli.engine.engine import Engine
 from bayescli.engine.findings import Findings, pattern_of
 from bayescli.engine.pool import PlannerSettings, Resources
 from bayescli.engine.problem import Factor, Problem
-from bayescli.engine.scattered import SparseProgram
+from bayescli.engine.sparse_program import SparseProgram
 
 COUNT = 70
 

@@ -18,7 +18,7 @@ PATHS = {
     "sorted": PlannerSettings(tables="dense", replanning_entries=0),
     "wide": PlannerSettings(tables="dense", kernel="wide"),
     "sparse": PlannerSettings(tables="sparse"),
-    "singly": PlannerSettings(batch_entries=-1),
+    "one by one": PlannerSettings(batch_entries=-1),
 }
 
 
@@ -50,7 +50,7 @@ def worlds_by_case(model, columns, count):
 def test_posteriors_equal_enumeration(path):
     for seed in range(120):
         random = Random(seed)
-        model, count = RandomNetwork(random, most=7), random.choice([1, 9, 9 if path == "singly" else 300])
+        model, count = RandomNetwork(random, most=7), random.choice([1, 9, 9 if path == "one by one" else 300])
         columns, target = random_columns(model, random, count), random.randrange(len(model.sizes))
         found = Batch(model.network(), target).posteriors(columns, count)
         worlds, weights = worlds_by_case(model, columns, count)
@@ -62,7 +62,7 @@ def test_posteriors_equal_enumeration(path):
 
 def test_cases_that_are_solved_apart_equal_enumeration(monkeypatch):
     monkeypatch.setattr(Batch, "_is_quicker_apart", lambda self, observed, findings: bool(findings.codes))
-    test_posteriors_equal_enumeration("singly")
+    test_posteriors_equal_enumeration("one by one")
     test_posteriors_equal_enumeration("doubles")
 
 
@@ -81,7 +81,7 @@ def test_cases_with_few_findings_leave_out_their_barren_variables():
 def test_expected_counts_equal_enumeration(path):
     for seed in range(120):
         random = Random(seed)
-        model, count = RandomNetwork(random, most=7), random.choice([1, 9, 9 if path == "singly" else 300])
+        model, count = RandomNetwork(random, most=7), random.choice([1, 9, 9 if path == "one by one" else 300])
         columns = {v: np.full(count, -1) for v in range(len(model.sizes))} | random_columns(model, random, count)
         network, times = model.network(), np.arange(1.0, count + 1)
         batch = Batch(network, None)
@@ -191,7 +191,7 @@ def test_posteriors_up_to_scale_catch_every_impossible_case(path):
     impossible = 0
     for seed in range(120):
         random = Random(seed)
-        model, count = RandomNetwork(random, most=7), 9 if path == "singly" else 70
+        model, count = RandomNetwork(random, most=7), 9 if path == "one by one" else 70
         columns, target = random_columns(model, random, count), random.randrange(len(model.sizes))
         found = Batch(model.network(), target).posteriors(columns, count, up_to_scale=True)
         worlds, weights = worlds_by_case(model, columns, count)

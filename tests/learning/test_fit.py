@@ -110,7 +110,7 @@ def test_em_never_lowers_the_likelihood_and_reports_it_truly(fit, gains, prior):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"tables": "sparse"}, {"batch_entries": -1}], ids=["dense", "sparse", "singly"]
+    "settings", [{}, {"tables": "sparse"}, {"batch_entries": -1}], ids=["dense", "sparse", "one by one"]
 )
 def test_em_ends_where_expected_counts_give_the_same_tables(fit, monkeypatch, settings):
     monkeypatch.setattr("bayescli.inference.batch.BATCH_PLANNING", PlannerSettings(**settings))

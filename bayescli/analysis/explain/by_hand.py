@@ -158,7 +158,7 @@ class HandProver(Prover):
         _require(self.sizes[label] <= _MAX_SUMMANDS and len(features) <= _MAX_FACTORS)
         reason = f"The findings are independent given {rules.names([label], self.variables)}, their only parent."
         scores = {}
-        for state in terms.assignments([label], self.sizes):
+        for state in terms.assignment_events([label], self.sizes):
             prior = Term((state,))
             scores[state] = prior.of((state, *term.given))
             factors = [prior.of([finding], [state]) for finding in term.given] if self.value(prior) else []
@@ -242,7 +242,7 @@ class HandProver(Prover):
     def _sum_out(self, rule: str, term: Term, variables: Sequence[int]) -> Step:
         """Total probability over the assignments of some variables, leaving out those that cannot be conditions."""
         _require(0 < self._count(variables) <= _MAX_SUMMANDS)
-        partition = terms.assignments(variables, self.sizes)
+        partition = terms.assignment_events(variables, self.sizes)
         possible = [part for part in partition if self.shortened_value(term.of([part]))]
         step = rules.total_probability(f"{rule} {rules.names(variables, self.variables)}", term, possible)
         if zeros := tuple(term.of([part]) for part in without(partition, possible)):

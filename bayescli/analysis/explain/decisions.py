@@ -73,7 +73,7 @@ class Rollback:
         return step, [term for term in terms.terms_in(step.expression) if term.function != "P"]
 
     def _best_option(self, here: Term, decision: int, choice: int) -> tuple[Step, list[Term]]:
-        choices = terms.assignments([decision], self._sizes)
+        choices = terms.assignment_events([decision], self._sizes)
         options = [here._replace(target=(each,), function="EU") for each in choices]
         values = [format_for_people(self.value(option)) for option in options]
         listed = listing(f"{v} for {format_event(c, self._variables)}" for v, c in zip(values, choices, strict=True))
@@ -84,7 +84,7 @@ class Rollback:
         """The MEU in each case of some variables that can occur, times its probability."""
         self._require_few(prod(self._sizes[variable] for variable in variables), variables)
         chances = [
-            Term(conjuncts(case), here.given, here.actions) for case in terms.assignments(variables, self._sizes)
+            Term(conjuncts(case), here.given, here.actions) for case in terms.assignment_events(variables, self._sizes)
         ]
         return total(product([p, here._replace(given=here.given + p.target)]) for p in chances if self.value(p))
 
@@ -93,7 +93,7 @@ class Rollback:
         diagram, domains = self._solver.network, here.domains
         for utility in self._variables.with_role("utility"):
             cpd, parents = diagram.cpds[utility], diagram.parents[utility]
-            keys = cpd.conditions or terms.assignments(parents, self._sizes)
+            keys = cpd.conditions or terms.assignment_events(parents, self._sizes)
             left = (terms.restrict(key, domains, self._sizes) for key in keys)
             rows = [(key, row[0]) for key, row in zip(left, cpd.rows, strict=True) if key != FALSE]
             self._require_few(len(rows), parents)

@@ -154,7 +154,9 @@ class _DerivationBuilder:
         if prod(sizes[variable] for variable in question.open) > limits.EXPLAINED_ROWS:
             message = f"this table has more than the limit of {limits.EXPLAINED_ROWS} rows to explain"
             raise LimitError("table-size", message, "give some of its variables a state, as in `P(X=x, Y)`")
-        targets = (conjuncts(case) + conjuncts(question.target) for case in terms.assignments(question.open, sizes))
+        targets = (
+            conjuncts(case) + conjuncts(question.target) for case in terms.assignment_events(question.open, sizes)
+        )
         rows = [Term(tuple(dict.fromkeys(target)), evidence.findings, evidence.actions) for target in targets]
         # Rows that the target rules out are left out. If that is all of them, why one is 0 is the thing to show.
         return [row for row in rows if terms.simplify(Term(row.target), sizes).target != (FALSE,)] or rows[:1]

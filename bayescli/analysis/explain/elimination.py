@@ -26,7 +26,7 @@ from bayescli.inference.exact import ExactSolver
 from bayescli.inference.partial import requisite
 from bayescli.language.words import format_name
 from bayescli.model.events import conjunction, format_event, holds
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Completion, Network
 from bayescli.model.questions import Evidence, format_finding
 from bayescli.model.transforms import intervene
@@ -89,9 +89,9 @@ class EliminationProver(Prover):
             rule = "variable elimination"
             working += _Elimination(network, evidence, self._order).lines(kept, among)
             working.append("Its entries are:" if has_scale else "Normalised, its entries are:")
-            for case, weight in zip(terms.assignments(kept, self.sizes), table, strict=True):
+            for case, weight in zip(terms.assignment_events(kept, self.sizes), table, strict=True):
                 working.append(f"{format_event(case, self.variables)}: {format_number(weight, 6)}")
-        rows = dict(zip(cases(kept, self.sizes), self._tables[kept, evidence], strict=True))
+        rows = dict(zip(assignments(kept, self.sizes), self._tables[kept, evidence], strict=True))
         part = terms.total(Constant(p) for row, p in rows.items() if holds(event, dict(zip(kept, row, strict=True))))
         if not term.given or not has_scale:
             return Step(rule, part, working=tuple(working))
@@ -192,7 +192,7 @@ class _Elimination:
         label = f"{name}({self._names(scope)})" if scope else name
         if not product.entry or self._count(product) > _MAX_COMPUTED:
             return _Factor(label, scope, None)
-        table = dict.fromkeys(cases(scope, self._sizes), Fraction(0))
+        table = dict.fromkeys(assignments(scope, self._sizes), Fraction(0))
         for states, value in self._rows(product._replace(scope=(*scope, variable))):
             # Unrounded, a chain's numbers would gain digits at every step.
             table[states[:-1]] += value if self._network.exact else Fraction(widen(value))
@@ -221,7 +221,7 @@ class _Elimination:
 
     def _rows(self, factor: _Factor) -> Iterator[tuple[tuple[int, ...], Fraction]]:
         assert factor.entry
-        for states in cases(factor.scope, self._sizes):
+        for states in assignments(factor.scope, self._sizes):
             yield states, factor.entry(ChainMap(dict(zip(factor.scope, states, strict=True)), self._observed))
 
     def _count(self, factor: _Factor) -> int:

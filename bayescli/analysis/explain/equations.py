@@ -6,7 +6,7 @@ from math import prod
 
 from bayescli.analysis.explain.terms import Term, weight_at
 from bayescli.model.events import assignment, conjuncts, format_event
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Constraint
 from bayescli.model.questions import Finding
 from bayescli.model.variables import Variables
@@ -25,7 +25,7 @@ def equation_lines(
         yield from dict.fromkeys(constraint.statement.text for constraint in constraints)
         yield "Over all solutions with no unknown below 0, the least and the greatest value are the same."
         return
-    worlds = [dict(zip(scope, states, strict=True)) for states in cases(scope, variables.sizes)]
+    worlds = [dict(zip(scope, states, strict=True)) for states in assignments(scope, variables.sizes)]
 
     def linear(findings: Sequence[Finding]) -> tuple[str, list[Fraction]]:
         """The probability of findings as a sum of the unknowns: its text, and its coefficients."""

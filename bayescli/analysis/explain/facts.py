@@ -149,7 +149,7 @@ class FactProver(Prover):
         for variable in sorted(related.difference(term.variables)):
             if 1 < self.sizes[variable] <= _MAX_STATES:
                 rule = f"summing out {rules.names([variable], self.variables)}"
-                states = terms.assignments([variable], self.sizes)
+                states = terms.assignment_events([variable], self.sizes)
                 yield rules.total_probability(rule, term, states)
                 yield Step(rule, terms.total(term.of((*term.target, state)) for state in states))
 

@@ -17,7 +17,7 @@ from bayescli.language.words import format_name
 from bayescli.model import events
 from bayescli.model.cpds import NoisyMax, Normal, Rows, Table
 from bayescli.model.events import FALSE, TRUE, Event, Is, Junction, Threshold, format_event
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.model.network import Network
 from bayescli.model.questions import Finding, Likelihood
 from bayescli.model.variables import Variables
@@ -73,7 +73,9 @@ def complement(term: Term, sizes: Sequence[int]) -> Step:
 def sum_over_cases(term: Term, choice: Event, sizes: Sequence[int]) -> Step:
     """P(X in {a, b}) = P(X=a) + P(X=b), and likewise for the cases of a sum such as `D1 + D2 = 11`."""
     rest, named = terms.without(term.target, [choice]), terms.variables_of([choice])
-    held = [states for states in cases(named, sizes) if events.holds(choice, dict(zip(named, states, strict=True)))]
+    held = [
+        states for states in assignments(named, sizes) if events.holds(choice, dict(zip(named, states, strict=True)))
+    ]
     reason = "These are the cases in which it holds." if named[1:] else "The states of a variable exclude each other."
     return Step("sum rule", total(term.of((*rest, events.assignment(named, states))) for states in held), (reason,))
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from bayescli.model import events
 from bayescli.model.events import FALSE, TRUE, Event, Is, Junction, Threshold, WeightedSum, conjuncts, holds
-from bayescli.model.logic import cases, reduced
+from bayescli.model.logic import assignments, simplify_sum
 from bayescli.model.questions import Evidence, Finding, Likelihood
 from bayescli.tuples import NamedTuple
 
@@ -84,9 +84,9 @@ Expression = Term | Constant | Formula
 ZERO, ONE = Constant(Fraction(0)), Constant(Fraction(1))
 
 
-def assignments(variables: Sequence[int], sizes: Sequence[int]) -> list[Event]:
+def assignment_events(variables: Sequence[int], sizes: Sequence[int]) -> list[Event]:
     """An event for each way of giving the variables their states, the last variable changing fastest."""
-    return [events.assignment(variables, states) for states in cases(variables, sizes)]
+    return [events.assignment(variables, states) for states in assignments(variables, sizes)]
 
 
 def is_point(finding: Finding) -> bool:
@@ -129,7 +129,7 @@ def restrict(event: Event, domains: Domains, sizes: Sequence[int]) -> Event:
 def _restrict_sum(event: WeightedSum, domains: Domains, sizes: Sequence[int]) -> Event:
     """The sum with the value of each variable that has just one state left moved into its bound."""
     fixed = {variable: domain for variable, domain in domains.items() if len(domain) == 1}
-    rest = reduced(events.map_atoms(event, lambda atom: restrict(atom, fixed, sizes)))
+    rest = simplify_sum(events.map_atoms(event, lambda atom: restrict(atom, fixed, sizes)))
     if len(named := variables_of([rest])) != 1:
         return rest
     states = frozenset(state for state in range(sizes[named[0]]) if holds(rest, {named[0]: state}))

@@ -15,7 +15,7 @@ from bayescli.inference.gaussian.posterior import INFINITY, ZERO, Known, equatio
 from bayescli.inference.solver import Scenario
 from bayescli.model.cpds import Cpd, Logistic, Normal, Rows
 from bayescli.model.events import FALSE, RELATIONS, TRUE, Event, Is, Threshold, atoms, map_atoms, variables_in
-from bayescli.model.logic import cases, index_of
+from bayescli.model.logic import assignments, index_of
 from bayescli.model.questions import Evidence, Likelihood
 from bayescli.numeric import widen
 
@@ -108,7 +108,7 @@ class HybridFactors(Factors):
         """The variables that are not fixed; and for each of their configurations, the states of all."""
         fixed = {variable: self.fixed[variable] for variable in variables if variable in self.fixed}
         scope = tuple([variable for variable in variables if variable not in fixed])
-        return scope, {key: fixed | dict(zip(scope, key, strict=True)) for key in cases(scope, self.sizes)}
+        return scope, {key: fixed | dict(zip(scope, key, strict=True)) for key in assignments(scope, self.sizes)}
 
     def _member(self, variable: int) -> Member:
         """A continuous variable's equations, or a logistic one's likelihoods."""

@@ -14,7 +14,7 @@ from bayescli import graph
 from bayescli.inference.gaussian.posterior import INFINITY, ZERO, Equation, Gaussian, Known, Terms, evaluate, substitute
 from bayescli.inference.gaussian.quadrature import log_logistic
 from bayescli.model.cpds import Logistic, Normal, Outcome
-from bayescli.model.logic import cases
+from bayescli.model.logic import assignments
 from bayescli.numeric import WIDE, Numbers
 from bayescli.tuples import NamedTuple
 
@@ -105,7 +105,7 @@ class GaussianGroup(NamedTuple):
     def components(self, sizes: Sequence[int]) -> Iterator[Component]:
         """One for each configuration, the last variable changing fastest."""
         gaussians: dict[tuple[int, ...], Gaussian] = {}  # configurations often differ only in their findings
-        for configuration in cases(self.scope, sizes):
+        for configuration in assignments(self.scope, sizes):
             states = dict(zip(self.scope, configuration, strict=True))
             chosen = [pieces[tuple([states[variable] for variable in scope])] for scope, pieces in self.members]
             equations = [piece for piece in chosen if isinstance(piece, Equation)]

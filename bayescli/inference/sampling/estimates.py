@@ -25,7 +25,7 @@ from bayescli.inference.sampling.means import moments
 from bayescli.inference.sampling.proposals import PlanProposal, Plans, Settings, importance_sampler
 from bayescli.inference.solver import Estimate, JointTable, Scenario, Solver
 from bayescli.model.events import FALSE, TRUE, Event, assignment, conjunction, negate, variables_in
-from bayescli.model.logic import Search, ThresholdCells, assignment_at, cases
+from bayescli.model.logic import SatSolver, ThresholdCells, assignment_at, assignments
 from bayescli.model.network import Network
 from bayescli.model.questions import Evidence, Question
 from bayescli.numeric import NEAR_ONE, WIDE, Number, complement, narrow, total
@@ -78,7 +78,7 @@ class Sampler(Solver):
             with suppress(LimitError):
                 rows = [(states, Estimate(cast(Number, p))) for states, p in self.exact.table(question).rows]
                 return JointTable(variables, rows, ("P", "SE"))
-        cells = zip(cases(variables, sizes), counts.estimates([0])[0][:size], strict=True)
+        cells = zip(assignments(variables, sizes), counts.estimates([0])[0][:size], strict=True)
         return JointTable(variables, [cell for cell in cells if table.can_hold(cell[0])], ("P", "SE"))
 
     def marginals(self, variables: Sequence[int], evidence: Evidence) -> list[Sequence[Estimate]]:
@@ -130,7 +130,7 @@ class _Cells(NamedTuple):
         if self.event == TRUE:
             return True
         both = conjunction((ThresholdCells([self.event]).discrete(self.event), assignment(self.variables, states)))
-        return Search().example(both) is not None
+        return SatSolver().example(both) is not None
 
 
 class _Counts:

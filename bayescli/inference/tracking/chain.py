@@ -16,7 +16,7 @@ from bayescli.arrays import Array, Codes, Floats, Indices
 from bayescli.engine.pool import Resources
 from bayescli.errors import InputError, LimitError
 from bayescli.inference.batch import is_mixed
-from bayescli.inference.densities import blanks_in, linear, log_cpd, where_holds
+from bayescli.inference.densities import linear, log_cpd, missing_in, where_holds
 from bayescli.inference.tracking.markov import Reduce, Transition, backtrack, log_max, log_sum, moved, propagate
 from bayescli.inference.tracking.scan import Block
 from bayescli.inference.tracking.series import alike
@@ -135,7 +135,7 @@ class Chain:
     def _tables(self, group: EmissionGroup, columns: Columns, phases: Codes) -> Iterator[EmissionTable]:
         """A group's tables for all the rows, one for each pattern of blanks, in parts that fit in memory."""
         window, sizes = self.window, self.window.template.variables.sizes
-        blanks = {source: blanks_in(columns[source]) for source in group.reads}
+        blanks = {source: missing_in(columns[source]) for source in group.reads}
         for rows in alike([*blanks.values(), *([phases] if group.is_timed else [])], len(phases)):
             known = [source for source in group.reads if not blanks[source][rows[0]]]
             unseen = [v for v in group.variables if Lagged(v, 0) not in known and Lagged(v, 0) not in self.states]

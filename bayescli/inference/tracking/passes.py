@@ -18,7 +18,7 @@ from bayescli import graph
 from bayescli.arrays import Array, Floats
 from bayescli.engine.pool import Resources, run_tasks
 from bayescli.inference.batch import nonlinear_parents
-from bayescli.inference.densities import blanks_in
+from bayescli.inference.densities import missing_in
 from bayescli.inference.tracking.chain import Chain
 from bayescli.inference.tracking.kalman import Kalman
 from bayescli.inference.tracking.scan import Block
@@ -52,7 +52,7 @@ def split(window: Window, rows: Series, job: Job | None = None) -> list[Part]:
     if kept:  # the best path is over every discrete variable
         asked = [variable for variable, size in enumerate(sizes) if size]
     relevant = window.template.ancestors({*observed, *asked})
-    complete = {v for v in observed if sizes[v] and not blanks_in(rows.columns[Lagged(v, 0)]).any()}
+    complete = {v for v in observed if sizes[v] and not missing_in(rows.columns[Lagged(v, 0)]).any()}
     linear = _linear(window, relevant, observed, set() if job and job.ahead else complete)  # a forecast is all blanks
     others = [variable for variable in relevant if variable not in linear]
     parts: list[Part] = [Chain(window, others, observed, kept)] if others else []

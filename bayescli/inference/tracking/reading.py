@@ -14,7 +14,7 @@ from bayescli.data.layout import Chunk
 from bayescli.data.records import Records
 from bayescli.engine.pool import Progress
 from bayescli.errors import ImpossibleEvidenceError, InputError
-from bayescli.inference.densities import blanks_in
+from bayescli.inference.densities import missing_in
 from bayescli.inference.tracking.series import Series, ordering, unsorted, widened
 from bayescli.model.dynamic import Lagged
 from bayescli.model.variables import Variables
@@ -72,7 +72,7 @@ class SeriesReader:
             ids = ids[lines < line]
         columns = {Lagged(variable, 0): column for variable, column in encoded.values.items()}
         rows = Series(columns, ids, self._steps(ids), lines[: len(ids)])
-        if is_first and all(blanks_in(column[:1]).all() for column in columns.values()) and self._has_units(records):
+        if is_first and all(missing_in(column[:1]).all() for column in columns.values()) and self._has_units(records):
             faults[lines[0]] = fault(lines[0], "this looks like a row of units, which would shift the later steps")
         self._empty = np.append(self._empty, records.empty)
         if len(self._empty):

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 
 from bayescli.arrays import Array, Bools, Codes, Indices, distinct
-from bayescli.inference.densities import blanks_in
+from bayescli.inference.densities import missing_in
 from bayescli.model.dynamic import Dynamic, Lagged
 from bayescli.tuples import NamedTuple
 
@@ -38,7 +38,7 @@ class Series(NamedTuple):
         """
         columns = dict(self.columns)
         for source in columns.keys() & {Lagged(variable, 0) for variable in template.static}:
-            is_own = ~blanks_in(columns[source]) | (np.diff(self.ids, prepend=-1) != 0)
+            is_own = ~missing_in(columns[source]) | (np.diff(self.ids, prepend=-1) != 0)
             columns[source] = columns[source][np.flatnonzero(is_own)[is_own.cumsum() - 1]]
         for variable, lag in [*template.past, *(Lagged(variable, 1) for variable in template.static)]:
             if (column := columns.get(Lagged(variable, 0))) is not None:
@@ -51,7 +51,7 @@ class Series(NamedTuple):
         found = np.zeros(len(self.ids), bool)
         for variable in static:
             if (last := self.columns.get(Lagged(variable, 1))) is not None:
-                found |= ~blanks_in(last) & (np.abs(self.columns[Lagged(variable, 0)] - last) > 1e-9 * np.abs(last))
+                found |= ~missing_in(last) & (np.abs(self.columns[Lagged(variable, 0)] - last) > 1e-9 * np.abs(last))
         return found
 
 

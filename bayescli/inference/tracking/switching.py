@@ -11,9 +11,9 @@ from bayescli.arrays import Bools, Floats
 from bayescli.data.layout import Layout
 from bayescli.engine.pool import Resources
 from bayescli.errors import ImpossibleEvidenceError, LimitError
-from bayescli.inference.densities import blanks_in
+from bayescli.inference.densities import missing_in
 from bayescli.inference.exact import ExactSolver
-from bayescli.inference.predict import finding_of
+from bayescli.inference.predictor import finding_of
 from bayescli.inference.tracking.kalman import Kalman
 from bayescli.inference.tracking.passes import Part
 from bayescli.inference.tracking.series import FORECAST, Series
@@ -41,7 +41,7 @@ def hindrance(parts: Sequence[Part], rows: Series, target: int | None = None) ->
     found, absent = [], np.full(len(rows.ids), -1, np.int8)
 
     def blanks(source: Lagged) -> Bools:
-        return blanks_in(rows.columns.get(source, absent))
+        return missing_in(rows.columns.get(source, absent))
 
     for part in parts:
         window, is_kalman, variables = part.window, isinstance(part, Kalman), part.window.template.variables
@@ -90,7 +90,7 @@ def by_unrolling(
         findings = [
             (at, finding_of(timeline.index_of(variable, at), column[at].item()))
             for (variable, _), column in own.columns.items()
-            for at in np.flatnonzero(~blanks_in(column)).tolist()
+            for at in np.flatnonzero(~missing_in(column)).tolist()
         ]
         try:
             for last in [step, len(own.ids)] if smooth else [step]:  # the first shows whether this row is to blame

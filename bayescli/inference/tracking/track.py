@@ -14,8 +14,8 @@ from bayescli.data.writing import CaseTable, Piece
 from bayescli.engine.pool import Resources, run_tasks
 from bayescli.errors import BayesError, InputError
 from bayescli.inference.gaussian.elimination import beyond_doubles
-from bayescli.inference.predict import underflows
 from bayescli.inference.predictions import result_names
+from bayescli.inference.predictor import underflows
 from bayescli.inference.scoring import most_probable
 from bayescli.inference.tracking.kalman import Kalman
 from bayescli.inference.tracking.passes import Job, Part, follow, split

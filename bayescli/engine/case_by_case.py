@@ -16,8 +16,8 @@ from bayescli.numeric import WIDE, Number, multiply, natural_log, ratio, total
 from bayescli.tuples import NamedTuple
 
 
-class Singly(NamedTuple):
-    """Answers as a `Program` does, by a query for each case, whose own evidence prunes and plans the problem."""
+class CaseByCaseProgram(NamedTuple):
+    """Variable elimination for one case at a time, whose own evidence prunes and plans the problem."""
 
     problem: Problem
     keep: Scope

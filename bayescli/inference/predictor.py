@@ -16,8 +16,15 @@ import numpy as np
 from bayescli.arrays import Array, Codes, Floats
 from bayescli.engine.pool import Resources
 from bayescli.errors import BayesError, ImpossibleEvidenceError
-from bayescli.inference.batch import Batch, batch_moments, by_blanks, has_batch_form, nonlinear_parents, with_values
-from bayescli.inference.densities import Columns, blanks_in
+from bayescli.inference.batch import (
+    Batch,
+    batch_moments,
+    by_missingness,
+    has_batch_form,
+    nonlinear_parents,
+    with_values,
+)
+from bayescli.inference.densities import Columns, missing_in
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.scoring import SMALLEST
 from bayescli.model.events import Is, Threshold
@@ -73,13 +80,13 @@ class Predictor:
         """
         columns = with_values(columns)
         numeric = [variable for variable, column in columns.items() if column.dtype.kind == "f"]
-        gapped = [variable for variable in numeric if blanks_in(columns[variable]).any()]
+        gapped = [variable for variable in numeric if missing_in(columns[variable]).any()]
         if not can_batch(self.network, self.target, columns, self.evidence, set(numeric).difference(gapped)):
             if not gapped:
                 with self._solving:
-                    self._singly(columns, cases, answers)
+                    self._case_by_case(columns, cases, answers)
                 return
-            for some in by_blanks(columns, gapped):
+            for some in by_missingness(columns, gapped):
                 self._fill({variable: column[some] for variable, column in columns.items()}, cases[some], answers)
         elif self.network.variables[self.target].continuous:
             answers.values[:, cases] = batch_moments(self._batch, self.target, columns, len(cases))
@@ -93,7 +100,7 @@ class Predictor:
         for tiny, logs in zip(answers.tiny, found.logs, strict=True):
             tiny.update({int(cases[index]): number for index, number in underflows(logs).items()})
 
-    def _singly(self, columns: Columns, cases: Codes, answers: Answers) -> None:
+    def _case_by_case(self, columns: Columns, cases: Codes, answers: Answers) -> None:
         """Writes the answers from one exact query for each distinct case."""
         alike: dict[tuple[int | float | None, ...], list[int]] = {}
         cells = [_with_none(column) for column in columns.values()]
@@ -122,7 +129,7 @@ class _Solver(ExactSolver):
 
 def _with_none(column: Array) -> list[int | float | None]:
     cells = column.astype(object)
-    cells[blanks_in(column)] = None
+    cells[missing_in(column)] = None
     return list(cells.tolist())
 
 

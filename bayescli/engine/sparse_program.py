@@ -10,13 +10,13 @@ import numpy as np
 
 from bayescli.arrays import Floats
 from bayescli.engine.arrays import WIDE_ARRAYS, as_array
+from bayescli.engine.case_by_case import CaseByCaseProgram
 from bayescli.engine.domains import pack
 from bayescli.engine.engine import Engine
-from bayescli.engine.findings import Expected, Findings, Pattern, Posteriors, normalised, ones, tops_of
+from bayescli.engine.findings import Expected, Findings, Pattern, Posteriors, case_maxima, normalised, ones
 from bayescli.engine.kernel import LOWEST_FLOOR
 from bayescli.engine.planner import Goal
 from bayescli.engine.problem import Factor, Problem, Restriction, Scope
-from bayescli.engine.singly import Singly
 from bayescli.engine.sparse import KEY_BITS, SparsePlan, SparseRun, TooLarge, allot_bits
 from bayescli.tuples import NamedTuple
 
@@ -70,7 +70,7 @@ def compile_sparse(
         leaves = [(factor.scope, _logs(factor)[..., None]) for factor in factors]
     room = max(1, memory // max([logs.size for _, logs in leaves]))  # pruning has a bit for each entry in each case
     block = min(1 << KEY_BITS - sparse.width, room, _MOST_SPARSE_CASES)
-    return SparseProgram(Singly(problem, keep, engine), sparse, leaves, work, block)
+    return SparseProgram(CaseByCaseProgram(problem, keep, engine), sparse, leaves, work, block)
 
 
 def _logs(factor: Factor) -> Floats:
@@ -80,9 +80,9 @@ def _logs(factor: Factor) -> Floats:
 
 
 class SparseProgram(NamedTuple):
-    """Answers as a `Program` does, on sparse tables. A block with too many rows is halved, down to a single case."""
+    """Variable elimination on sparse tables. A block with too many rows is halved, down to a single case."""
 
-    singly: Singly
+    fallback: CaseByCaseProgram
     sparse: SparsePlan
     leaves: list[tuple[Scope, Floats]]  # logarithms, with ones in the place of the soft factors
     work: float
@@ -92,14 +92,14 @@ class SparseProgram(NamedTuple):
         def solve(cases: slice) -> Posteriors:
             run = self._run(findings.pick(cases), up_to_scale)
             logs = run.joint()
-            tops = tops_of(logs := np.where(run.log_totals > -inf, logs, -inf))
+            tops = case_maxima(logs := np.where(run.log_totals > -inf, logs, -inf))
             return normalised(np.exp(logs - tops), logs - tops, run.log_totals + tops)
 
-        parts = self._in_blocks(findings.count, solve, lambda case: self.singly.posteriors(findings.pick(case)))
+        parts = self._in_blocks(findings.count, solve, lambda case: self.fallback.posteriors(findings.pick(case)))
         return Posteriors(*(np.concatenate(field, axis=-1) for field in zip(*parts, strict=True)))
 
     def expected(self, findings: Findings, weights: Floats) -> Expected:
-        shared = len(self.singly.problem.factors)
+        shared = len(self.fallback.problem.factors)
 
         def solve(cases: slice) -> Expected:
             run = self._run(findings.pick(cases), up_to_scale=False)
@@ -107,11 +107,11 @@ class SparseProgram(NamedTuple):
             shares = counts[shared : shared + len(findings.soft)]
             return Expected(run.log_totals, [table[..., 0] for table in counts[:shared]], shares)
 
-        def singly(case: slice) -> Expected:
-            return self.singly.expected(findings.pick(case), weights[case])
+        def fallback(case: slice) -> Expected:
+            return self.fallback.expected(findings.pick(case), weights[case])
 
         whole = Expected(np.zeros(0), [np.zeros(())] * shared, [logs[..., :0] for _, logs in findings.soft])
-        for part in self._in_blocks(findings.count, solve, singly):
+        for part in self._in_blocks(findings.count, solve, fallback):
             whole = Expected(
                 np.concatenate([whole.log_totals, part.log_totals]),
                 list(map(np.add, whole.counts, part.counts)),
@@ -119,7 +119,7 @@ class SparseProgram(NamedTuple):
             )
         return whole
 
-    def _in_blocks(self, count: int, solve: Callable[[slice], T], singly: Callable[[slice], T]) -> Iterator[T]:
+    def _in_blocks(self, count: int, solve: Callable[[slice], T], fallback: Callable[[slice], T]) -> Iterator[T]:
         """The result of each block. One that was too large shortens those that follow, which then grow back."""
         start, length = 0, min(self.block, count)
         while start < count:
@@ -130,13 +130,13 @@ class SparseProgram(NamedTuple):
                 if cases.stop - start > 1:
                     length = (cases.stop - start) // 2
                     continue
-                yield singly(cases)
+                yield fallback(cases)
             start, length = cases.stop, min(self.block, length + length // 8 + 1)
 
     def _run(self, findings: Findings, up_to_scale: bool) -> SparseRun:
-        problem, leaves, log_scales = self.singly.problem, list(self.leaves), np.zeros(findings.count)
+        problem, leaves, log_scales = self.fallback.problem, list(self.leaves), np.zeros(findings.count)
         for leaf, (scope, logs) in enumerate(findings.soft, len(problem.factors)):
-            tops = tops_of(logs)
+            tops = case_maxima(logs)
             leaves[leaf] = scope, logs - tops
             log_scales += tops
         domains, blank = [], np.full(findings.count, -1)
