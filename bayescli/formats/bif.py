@@ -45,7 +45,7 @@ def read(source: Source) -> Draft:
         file.take(_DECLARATIONS)  # and so the `}` of a list of states
         name, (listed, properties) = title(head.name), _declarations(file.body(head))
         if head.kind == "network":
-            draft.set_name(name)
+            draft.set_name("" if name.lower() == "unknown" else name)
             draft.description = properties.get("description", draft.description)
         else:
             texts = properties.get("description", ""), properties.get("label", ""), properties.get("position", "")

@@ -31,7 +31,7 @@ class ForeignDraft(Draft):
 
     def set_name(self, *candidates: str) -> None:
         """Takes the first of a network's titles that is not the placeholder which most programs write."""
-        self.name = next((text for text in candidates if text and text.lower() != "unknown"), "")
+        self.name = next((text for text in candidates if text and text != "unknown"), "")
 
     def declare(
         self,

@@ -96,3 +96,8 @@ def test_an_xml_comment_may_end_in_a_long_table():
     first = f"<DEFINITION><FOR>A</FOR><TABLE>1</TABLE><!-- was <TABLE>{'0.5 ' * 30} --></DEFINITION>"
     second = "<DEFINITION><FOR>B</FOR><TABLE>1</TABLE><!-- new --></DEFINITION>"
     assert len(parse(f'<BIF VERSION="0.3"><NETWORK>{variables}{first}{second}</NETWORK></BIF>', "xml").cpds) == 2
+
+
+@pytest.mark.parametrize(("suffix", "name"), [("bif", ""), ("dsc", "Unknown"), ("net", "Unknown"), ("dne", "Unknown")])
+def test_only_in_bif_is_unknown_with_a_capital_a_placeholder(suffix, name):
+    assert parse(FILES[suffix].replace("@", "").replace("N", "Unknown"), suffix).name == name
