@@ -40,7 +40,7 @@ AT_START_UP = {
     "formats": "files yaml_reader yaml_tree",
     "inference": "answers exact factors solver",
     "language": "arithmetic parser scanner syntax words",
-    "model": "binding bins cpds events logic network questions transforms variables",
+    "model": "binding cpds events logic names network questions transforms variables",
     "render": "cells output",
     "validation": "cpts distributions draft rows statements validator",
 }

@@ -12,7 +12,6 @@ from bayescli.api.listener import DEFAULT_LISTENER, Listener
 from bayescli.api.report import ReportMethods
 from bayescli.errors import Diagnostic, InvalidNetworkError, Source, counted
 from bayescli.formats import files
-from bayescli.inference.answers import failed_checks
 from bayescli.model.network import Facts, Structure
 from bayescli.validation import validator
 
@@ -124,6 +123,7 @@ def validation(
 
     Returns the problems, and the number of checks that were run.
     """
+    from bayescli.inference.checks import failed_checks
     from bayescli.validation.slips import slips
 
     try:

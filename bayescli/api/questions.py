@@ -13,7 +13,6 @@ from bayescli.api.base import Findings, ModelBase, VariableNames, finding_source
 from bayescli.api.listener import DEFAULT_LISTENER, Listener
 from bayescli.errors import BayesError
 from bayescli.inference.answers import Answer, answer, operand_values, read_event, solver_for, with_full_names
-from bayescli.inference.exact import most_probable
 from bayescli.inference.solver import Bounds, Estimate, JointTable, Solver, Value
 from bayescli.language.arithmetic import leaves
 from bayescli.language.parser import parse_query
@@ -188,6 +187,8 @@ class QuestionMethods(ModelBase):
 
     def mpe(self, evidence: Findings = "", *, over: VariableNames | None = None, top: int = 1) -> ProbabilityTable:
         """The `top` most probable explanations, best first; with `over`, the marginal MAP."""
+        from bayescli.inference.mpe import most_probable
+
         model = self.reaching(evidence, over)
         require_whole(1, top=top)
         given = model._evidence(evidence)

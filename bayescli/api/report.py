@@ -9,7 +9,6 @@ from bayescli.api.base import FilePath, Findings, finding_sources
 from bayescli.api.saving import save_bytes
 from bayescli.api.scenarios import HeldNotes, ScenarioMethods
 from bayescli.errors import InputError, LimitError
-from bayescli.inference.answers import failed_checks
 from bayescli.model.network import Diagram
 
 if TYPE_CHECKING:
@@ -37,6 +36,7 @@ class Report:
 class ReportMethods(ScenarioMethods):
     def report(self, queries: str | Sequence[str] = (), evidence: Findings = "") -> Report:
         """A page with the best policy, some answers or the file's `outputs`, the scenarios, and what all rest on."""
+        from bayescli.inference.checks import failed_checks
         from bayescli.render.report import Contents, Figure
 
         model = type(self)(self.definition, self._resources, HeldNotes(self._listener))  # the page says what they do

@@ -16,8 +16,8 @@ from bayescli.api.time import TimeMethods
 from bayescli.api.tracking import TrackingMethods
 from bayescli.errors import BayesError, InputError, LimitError, Source, listing, suggest
 from bayescli.formats import files
+from bayescli.model.names import Names
 from bayescli.model.network import Diagram, Facts, WhatIf
-from bayescli.model.variables import Names
 from bayescli.tuples import NamedTuple
 from bayescli.validation.validator import validate
 

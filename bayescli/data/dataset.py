@@ -27,7 +27,7 @@ from bayescli.data.layout import Blocks, Chunk, Layout, ReadOptions
 from bayescli.data.numerals import with_decimal_mark
 from bayescli.engine.pool import Resources, run_with_progress
 from bayescli.errors import InputError
-from bayescli.model.variables import Names
+from bayescli.model.names import Names
 from bayescli.text import Decoder, not_text
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from itertools import chain
 from bayescli import limits
 from bayescli.data.layout import Blocks
 from bayescli.errors import InputError, LimitError, listing, suggest
-from bayescli.model.variables import Names
+from bayescli.model.names import Names
 from bayescli.spreadsheet import from_text
 from bayescli.text import not_text
 from bayescli.tuples import NamedTuple

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 from bayescli.errors import InputError, suggest
-from bayescli.model.variables import Names
+from bayescli.model.names import Names
 from bayescli.tuples import NamedTuple
 
 Kind = Literal["delimited", "json", "workbook", "arrow"]

@@ -9,7 +9,7 @@ from bayescli import limits
 from bayescli.data.columns import TypedCell, cell_text
 from bayescli.data.header import Header, as_header, choose_header
 from bayescli.errors import InputError, LimitError, suggest
-from bayescli.model.variables import Names
+from bayescli.model.names import Names
 
 
 def read_sheet(file: IO[bytes], name: str, sheet: str | None, known: Names) -> tuple[Header, list[list[str]]]:

@@ -1,4 +1,4 @@
-"""From text to answers: chooses a solver, binds queries and evidence to the model, and runs a file's checks."""
+"""From text to answers: chooses a solver, binds a query and its evidence to the model, and evaluates it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import partial
 
 from bayescli import limits
 from bayescli.engine.pool import Resources
-from bayescli.errors import BayesError, Diagnostic, InputError, InvalidNetworkError, LimitError, Source, at_most
+from bayescli.errors import BayesError, InputError, LimitError, Source
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.solver import Bounds, Estimate, JointTable, Solver, Value
 from bayescli.language import syntax
@@ -18,7 +18,7 @@ from bayescli.language.arithmetic import compare, evaluate, leaves
 from bayescli.language.parser import parse_conditions, parse_event, parse_names, parse_query
 from bayescli.model.binding import Scope
 from bayescli.model.events import Event
-from bayescli.model.network import Definition, Diagram, Facts, Partial, Structure
+from bayescli.model.network import Definition, Diagram, Facts, Partial
 from bayescli.model.questions import NO_EVIDENCE, Evidence, Question, bind_evidence, bind_question, open_conditions
 from bayescli.numeric import format_number, narrow
 
@@ -187,53 +187,3 @@ def unobserved(network: Definition, evidence: Evidence) -> tuple[int, ...]:
 
 def _is_table(question: Question) -> bool:
     return question.function == "P" and bool(question.open)
-
-
-def failed_checks(network: Definition, resources: Resources) -> list[Diagnostic]:
-    """What is wrong with a well-formed model: facts that contradict each other, and checks that do not hold."""
-    from bayescli.model.dynamic import Dynamic
-
-    if isinstance(network, Structure):
-        message, remedy = "this check cannot run, since the file has no probabilities", "add `cpts`"
-        return [Diagnostic("check", message, remedy, c.start, c.end, network.source, "warning") for c in network.checks]
-    if isinstance(network, Dynamic):
-        from bayescli.inference.steps import networks_for
-
-        unrolled = (
-            phase.replace(checks=(check,))
-            for check in network.checks
-            for phase in networks_for(network, [check.text], resources)
-        )
-        return at_most(list(dict.fromkeys(found for each in unrolled for found in failed_checks(each, resources))))
-    if not network.checks and not isinstance(network, Facts):
-        return []
-    try:
-        solver = solver_for(network, resources)
-    except InvalidNetworkError as error:
-        return error.diagnostics
-    failures: list[Diagnostic] = []
-    for text, start, end in network.checks:
-        if len(failures) >= limits.REPORTED_ERRORS:
-            break
-        query = parse_query(text)
-        assert isinstance(query, syntax.Comparison)
-        try:
-            values = operand_values(solver, query.operands, NO_EVIDENCE, in_file=True)
-        except BayesError as error:
-            error.diagnostics = [d._replace(start=start, end=end, source=network.source) for d in error.diagnostics]
-            if isinstance(error, LimitError):
-                raise
-            failures += error.diagnostics
-            continue
-        if not compare(query, values):
-            found = " and ".join(
-                f"{text[operand.start : operand.end]} is {format_number(value)}"
-                for operand, value in zip(query.operands, values, strict=True)
-                if not isinstance(operand, syntax.Literal)
-            )
-            message = f"the check does not hold: {found}" if found else "the check does not hold"
-            remedy = "correct the model, or the check"
-            if "=" in query.relations and any(isinstance(operand, syntax.Literal) for operand in query.operands):
-                remedy += "; a rounded value needs three or more significant digits in a plain decimal, or `≈`"
-            failures.append(Diagnostic("check", message, remedy, start, end, network.source))
-    return at_most(failures)

@@ -1,4 +1,4 @@
-"""Exact inference by variable elimination: probabilities, joint tables, marginals and most probable explanations.
+"""Exact inference by variable elimination: probabilities, joint tables and marginals.
 
 This module chooses the factors and normalises the results; the engine does the eliminating. Where a continuous variable
 bears on a question, `gaussian.hybrid` first integrates it out.
@@ -6,12 +6,10 @@ bears on a question, `gaussian.hybrid` first integrates it out.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from heapq import nlargest
-from itertools import product
-from math import log2, prod
+from collections.abc import Mapping, Sequence
+from math import prod
 
-from bayescli import graph, limits
+from bayescli import graph
 from bayescli.engine.engine import Engine
 from bayescli.engine.pool import Resources
 from bayescli.engine.problem import Problem
@@ -23,24 +21,17 @@ from bayescli.model.events import (
     Event,
     Is,
     assignment,
-    conjunction,
-    conjuncts,
-    holds,
     negate,
     variables_in,
 )
-from bayescli.model.logic import SatSolver, ThresholdCells, assignments
+from bayescli.model.logic import assignments
 from bayescli.model.network import Definition, Network
 from bayescli.model.questions import Evidence, Question
 from bayescli.numeric import NEAR_ONE, Number, Numbers, normalise, ratio, total
 
 _WORTH_SPLITTING = 2.0  # predicted seconds for all marginals, past which several smaller passes are considered
-_MOST_ASKED_SINGLY = 20  # marginals, where one pass for them all does not fit in memory
+_MOST_ASKED_APART = 20  # marginals, where one pass for them all does not fit in memory
 _MANY = 20  # findings of a diagnosis, and parents of each, that make it dense
-_MOST_LISTED = 2**16  # rows of a joint table that is searched for its best, where max-product does not fit in memory
-
-Assignment = tuple[int, ...]
-Weigh = Callable[[tuple[int, ...], Mapping[int, int]], Numbers]  # a table over some variables, with others fixed
 
 
 class ExactSolver(Solver):
@@ -131,20 +122,21 @@ class ExactSolver(Solver):
         if target == TRUE and prod([sizes[variable] for variable in variables]) <= self._block_rows:
             rows = zip(assignments(variables, sizes), self.distribution(variables, evidence), strict=True)
             return JointTable(variables, rows)
+        from bayescli.inference.joint_stream import stream_rows
+
         if self.hybrid and self.hybrid.bears_on([*variables, *variables_in(target)], evidence):
             mixture, whole = self.hybrid.weighed(variables, evidence, target)
-            return JointTable(variables, _stream_rows(question, sizes, mixture.weights, whole, self._block_rows))
+            return JointTable(variables, stream_rows(question, sizes, mixture.weights, whole, self._block_rows))
 
         def weigh(free: tuple[int, ...], fixed: Mapping[int, int]) -> Numbers:
             return self.weights(free, evidence.given(target).given(assignment(fixed, fixed.values())))
 
-        return JointTable(variables, _stream_rows(question, sizes, weigh, self.weight(evidence), self._block_rows))
+        return JointTable(variables, stream_rows(question, sizes, weigh, self.weight(evidence), self._block_rows))
 
     def marginals(self, variables: Sequence[int], evidence: Evidence) -> list[list[Number]]:
         if self.hybrid and self.hybrid.bears_on(variables, evidence):
             return self.hybrid.marginals(variables, evidence)
-
-        return all_marginals(self, variables, evidence)
+        return _all_marginals(self, variables, evidence)
 
     def require_states(self, variables: Sequence[int], job: str) -> None:
         """Refuses continuous variables for a job that lists states."""
@@ -170,7 +162,7 @@ def _share(weights: Numbers, states: frozenset[int]) -> Number:
     return normalise([total(inside), total(outside)])[0]
 
 
-def all_marginals(exact: ExactSolver, variables: Sequence[int], evidence: Evidence) -> list[list[Number]]:
+def _all_marginals(exact: ExactSolver, variables: Sequence[int], evidence: Evidence) -> list[list[Number]]:
     """Every variable's posterior, by one forward and one backward pass, or by several smaller ones if quicker.
 
     A barren variable, one with no evidence below it, connects its parents only for the sake of its own marginal. Many
@@ -183,7 +175,7 @@ def all_marginals(exact: ExactSolver, variables: Sequence[int], evidence: Eviden
         try:
             whole, tables = engine.marginals(problem, group)
         except LimitError as error:
-            if error.diagnostics[0].code != "memory" or len(variables) > _MOST_ASKED_SINGLY:
+            if error.diagnostics[0].code != "memory" or len(variables) > _MOST_ASKED_APART:
                 raise
             # Asked one at a time, they need no tables kept for a backward pass.
             return [exact.distribution((variable,), evidence) for variable in group]
@@ -230,118 +222,3 @@ def _barren_groups(parents: graph.Graph, variables: Sequence[int], evidence: Evi
         groups.append(sorted(waiting & (graph.ancestors(parents, [variable]) | observed)))
         waiting.difference_update(groups[-1])
     return groups
-
-
-def most_probable(exact: ExactSolver, variables: tuple[int, ...], evidence: Evidence, count: int) -> JointTable:
-    """The `count` most probable assignments to the variables, best first, with their posterior probabilities.
-
-    Over all unobserved variables this is the most probable explanation (MPE), by max-product elimination or branch
-    and bound. Over fewer it is marginal MAP: the rest are summed out first. Rows of probability 0 are left out.
-    """
-    exact.require_states(variables, "the most probable row")
-    sizes = exact.network.variables.sizes
-    most = max(limits.BEST_CELLS // (len(variables) or 1), 1)
-    if count > most and sum(log2(sizes[variable]) for variable in variables) > log2(most):
-        message = f"--top {count} is more than the limit of {most:,} rows of {len(variables):,} variables"
-        raise LimitError("table-size", message, "ask for fewer, or stream every row with `bayes joint`")
-    factors: Factors
-    if exact.hybrid and exact.hybrid.bears_on(variables, evidence):
-        mixture, whole = exact.hybrid.weighed(variables, evidence)
-        factors = mixture.factors
-    else:
-        whole, factors = exact.weight(evidence), exact.factors(evidence, variables)
-    # If the row determines an auxiliary variable, its maximum is its sum, and a maximum constrains the order less.
-    settled = {*variables, *(variable for variable in factors.fixed if variable not in factors.auxiliary)}
-    for auxiliary, inputs in factors.auxiliary.items():
-        if auxiliary not in factors.random_auxiliary and settled.issuperset(inputs):
-            settled.add(auxiliary)
-    free = settled - factors.fixed.keys()
-    noisy = () if exact.network.typed.subnormal else factors.noisy  # the search holds their chances as doubles
-    try:
-        # With nothing to maximise, the engine would rank the slices of a sum.
-        rows = (
-            exact.engine.most_probable(factors.problem(), free, count, noisy)
-            if free
-            else [(whole, dict(factors.fixed))]
-        )
-    except LimitError as error:
-        if error.diagnostics[0].code != "memory" or prod(sizes[v] for v in variables) > _MOST_LISTED:
-            raise
-        # The joint table itself keeps no tables for backtracking, and can be sliced along any variable.
-        listed = zip(assignments(variables, sizes), exact.distribution(variables, evidence), strict=True)
-        return JointTable(variables, nlargest(count, (row for row in listed if row[1]), key=lambda row: row[1]))
-    return JointTable(variables, [(tuple(states[v] for v in variables), ratio(value, whole)) for value, states in rows])
-
-
-def _stream_rows(
-    question: Question, sizes: Sequence[int], weigh: Weigh, whole: Number, block_rows: int
-) -> Iterator[tuple[Assignment, Number]]:
-    """A joint table as a stream: the rows in which the target can hold, each with its weight divided by `whole`.
-
-    The trailing variables make a block, which `weigh` computes at once for each assignment to the leading ones. So the
-    table's size costs time, and not memory.
-    """
-    variables = question.open
-    states, remainder = _allowed_states(question.target, variables, sizes)
-    if not all(states):
-        return
-    # The block starts at `split`. It takes variables from the end while they fit, and at least one that can vary.
-    split, rows = len(variables), 1
-    while split and (rows == 1 or rows * len(states[split - 1]) <= block_rows):
-        split -= 1
-        rows *= len(states[split])
-    free = tuple(v for v, options in zip(variables[split:], states[split:], strict=True) if len(options) > 1)
-    offsets = [0]  # where each of the block's allowed rows is in the full table over `free`
-    for variable, options in zip(variables[split:], states[split:], strict=True):
-        if variable in free:
-            offsets = [offset * sizes[variable] + state for offset in offsets for state in options]
-    allows = _satisfiable(remainder, variables)
-    for prefix in _prefixes(states[:split], allows):
-        weights = weigh(free, dict(zip(variables[:split], prefix, strict=True)))
-        for offset, suffix in zip(offsets, product(*states[split:]), strict=True):
-            if weights[offset] or allows(prefix + suffix):
-                yield prefix + suffix, ratio(weights[offset], whole)
-
-
-def _allowed_states(target: Event, variables: Sequence[int], sizes: Sequence[int]) -> tuple[list[list[int]], Event]:
-    """The states that the target's simple conjuncts allow each variable, and the conjunction of its other parts."""
-    allowed = {variable: frozenset(range(sizes[variable])) for variable in variables}
-    rest = []
-    for part in conjuncts(target):
-        if isinstance(part, Is) and part.variable in allowed:
-            allowed[part.variable] &= part.states
-        else:
-            rest.append(part)
-    return [sorted(states) for states in allowed.values()], conjunction(rest)
-
-
-def _satisfiable(event: Event, variables: Sequence[int]) -> Callable[[Assignment], bool]:
-    """A test of whether the event is satisfiable, given the states of the first few variables."""
-    named = set(variables_in(event))
-    positions = [position for position, variable in enumerate(variables) if variable in named]
-    discrete = ThresholdCells([event]).discrete(event)
-
-    def allows(row: Assignment) -> bool:
-        known = {variables[position]: row[position] for position in positions if position < len(row)}
-        if len(known) == len(named):
-            return holds(event, known)
-        return SatSolver().example(conjunction((discrete, assignment(known, known.values())))) is not None
-
-    return allows
-
-
-def _prefixes(states: list[list[int]], allows: Callable[[Assignment], bool]) -> Iterator[Assignment]:
-    """Depth-first search: the assignments to the leading variables, pruned wherever `allows` rejects a beginning."""
-    pending: list[Assignment] = [()]
-    while pending:
-        row = pending.pop()
-        end = len(row)
-        while end < len(states) and len(states[end]) == 1:  # these leave no choice, so one test covers them all
-            end += 1
-        row += tuple(options[0] for options in states[len(row) : end])
-        if not allows(row):
-            continue
-        if end == len(states):
-            yield row
-        else:
-            pending += [(*row, state) for state in reversed(states[end])]

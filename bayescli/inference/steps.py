@@ -9,8 +9,8 @@ from bayescli.engine.pool import Resources
 from bayescli.errors import LimitError
 from bayescli.language.words import steps_named
 from bayescli.model.dynamic import Dynamic, Step, unroll
+from bayescli.model.names import fold_name
 from bayescli.model.network import Definition, Network
-from bayescli.model.variables import fold_name
 
 _FAR = 200  # steps, over which it is quicker to leap than to unroll
 

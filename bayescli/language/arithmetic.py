@@ -127,6 +127,14 @@ def literal_value(node: Literal) -> Fraction:
     return value / 100 if node.text.endswith("%") else value
 
 
+def measurable(value: Fraction, start: int, end: int) -> Fraction:
+    """A number for a continuous variable, which must be within the range of a double."""
+    if value and not 1e-300 <= abs(value) <= 1e300:
+        message = f"{format_number(value, 3)} is outside the limits of 1e-300 to 1e300"
+        raise LimitError("number-size", message, "measure the variable in other units", start, end)
+    return value
+
+
 def compare(node: Comparison, values: list[Fraction]) -> bool:
     """Whether a chain of comparisons holds, given the values of its operands.
 

@@ -14,8 +14,9 @@ from bayescli.engine.pool import Resources
 from bayescli.errors import BayesError, InputError, LimitError, likely_meant, listing
 from bayescli.learning.estimator import Say
 from bayescli.learning.survey import COMMONER, Survey, survey_chunk, survey_columns
+from bayescli.model.names import fold_name
 from bayescli.model.network import Definition, Partial, Structure
-from bayescli.model.variables import BOOLEAN_STATES, TRUTH, Variable, Variables, fold_name
+from bayescli.model.variables import BOOLEAN_STATES, TRUTH, Variable, Variables
 from bayescli.validation.draft import check_name
 
 MOST_NUMBERED_STATES = 20

@@ -4,52 +4,37 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
-from bayescli.errors import InputError, LimitError, listing, suggest
+from bayescli.errors import InputError, listing, suggest
 from bayescli.language import syntax
-from bayescli.language.arithmetic import evaluate, has_function, leaves
+from bayescli.language.arithmetic import evaluate, has_function, leaves, measurable
 from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.scanner import comma_remedy
 from bayescli.language.words import COMPLEMENTS, each_step, format_name, format_state
-from bayescli.model.bins import bin_of, bins_in_range
 from bayescli.model.events import (
     FALSE,
-    RELATIONS,
     TRUE,
     Event,
     Is,
     Threshold,
-    assignment,
     conjunction,
-    disjunction,
     format_event,
     junction,
     negate,
-    variables_in,
 )
-from bayescli.model.variables import Binned, Names, Variable, Variables, direction, state_values
-from bayescli.numeric import format_number
+from bayescli.model.names import Names
+from bayescli.model.variables import Binned, Variable, Variables
 from bayescli.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from bayescli.model.quantities import Quantity
     from bayescli.model.shorthand import Reading
 
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 _names = lru_cache(maxsize=1)(Names)  # of the parameters, which every row of a file may look up
-
-
-def measurable(value: Fraction, start: int, end: int) -> Fraction:
-    """A number for a continuous variable, which must be within the range of a double."""
-    if value and not 1e-300 <= abs(value) <= 1e300:
-        message = f"{format_number(value, 3)} is outside the limits of 1e-300 to 1e300"
-        raise LimitError("number-size", message, "measure the variable in other units", start, end)
-    return value
 
 
 class Scope(NamedTuple):
@@ -146,7 +131,9 @@ class Scope(NamedTuple):
         if isinstance(node, syntax.Atom):
             return self._atom(node, points)
         if isinstance(node, syntax.Comparison):
-            return self._range(node)
+            from bayescli.model.comparisons import bind_chain
+
+            return bind_chain(self, node)
         if node.operator != "and":
             self._refuse_two_readings(node)
         if node.operator == "not" or (node.operator == "^c" and self._is_complement(node)):
@@ -156,6 +143,12 @@ class Scope(NamedTuple):
         is_and = node.operator != "or"
         parts = self.conjuncts(node) if node.operator == "and" else node.parts
         return junction(is_and, [self.event(part, points and is_and) for part in parts])
+
+    def quantity(self, node: syntax.Expression) -> Quantity:
+        """The function of variables that arithmetic means. Each must be continuous, or have values."""
+        from bayescli.model.comparisons import bind_quantity
+
+        return bind_quantity(self, node)
 
     def _refuse_two_readings(self, node: syntax.Connective) -> None:
         if any(isinstance(part, syntax.Atom) and self._is_shorthand(part) for part in node.parts):
@@ -215,7 +208,9 @@ class Scope(NamedTuple):
         """In `~A + B >= 2`, the sign could belong to the Boolean A or to the whole comparison."""
         part = node.parts[0]
         if isinstance(part, syntax.Comparison) and part.end == node.end and (first := next(leaves(part), None)):
-            index = self._lone_variable(first) if first.start == part.start and first != part.operands[0] else None
+            from bayescli.model.comparisons import lone_variable
+
+            index = lone_variable(self, first) if first.start == part.start and first != part.operands[0] else None
             if index is not None and self.variables[index].true_state is not None:
                 name = format_name(self.variables[index].name)
                 message = f"this `not` could apply to `{name}`, or to the whole comparison"
@@ -234,6 +229,7 @@ class Scope(NamedTuple):
         raise InputError("ambiguous", message, remedy, node.start, node.end)
 
     def _atom(self, node: syntax.Atom, points: bool) -> Event:
+        """The event that `X`, `X=x`, `X!=x` or `X in {...}` means."""
         name, relation, words = node.name, node.relation, node.states
         index = self.variables.names.exact.get(name.text)
         if index is None:
@@ -252,8 +248,11 @@ class Scope(NamedTuple):
             if points and not relation:
                 remedy = f"give it a value, as in `{name.text}=0`"
             raise InputError("continuous", f"`{variable.name}` is continuous", remedy, node.start, node.end)
-        if relation in ("=", "!=") and variable.find_state(words[0].text) is None and self._compares(index, words[0]):
-            return self._comparison(name, relation, words[0])
+        if relation in ("=", "!=") and variable.find_state(words[0].text) is None:
+            from bayescli.model.comparisons import bind_comparison, is_comparison
+
+            if is_comparison(self, index, words[0]):
+                return bind_comparison(self, name, relation, words[0])
         if relation in ("=", "!=") and not self.in_file and (doubt := self.truth_or_variable(index, words[0])):
             raise InputError("ambiguous", *doubt, node.start, node.end)
         if isinstance(variable.domain, Binned) and words and variable.find_state(words[0].text) is None:
@@ -307,6 +306,8 @@ class Scope(NamedTuple):
 
     def _bin(self, variable: Variable, domain: Binned, word: syntax.Word, is_finding: bool) -> int:
         """The bin that a number picks, which only a finding may do: the bin's probability is not the number's."""
+        from bayescli.model.bins import bin_of
+
         try:
             value = float(self._point(word))
         except InputError:
@@ -324,164 +325,3 @@ class Scope(NamedTuple):
         except InputError:
             remedy = "a continuous variable takes a number, such as 3.2"
             raise InputError("not-a-number", f"`{word.text}` is not a number", remedy, word.start, word.end) from None
-
-    def _compares(self, index: int, word: syntax.Word) -> bool:
-        """Whether what follows `X=`, and is not a state, is another variable or arithmetic on names."""
-        variable, other = self.variables[index], self.variables.names.find(word.text)
-        if other is not None and not set(variable.states).isdisjoint(self.variables[other].states):
-            return True
-        names = [leaf for leaf in leaves(self._spelt_out(word)) if isinstance(leaf, syntax.Word)]
-        found = [self.variables.names.find(name.text) for name in names if not self.is_parameter(name.text)]
-        return bool(variable.values and names) and all(v is not None and self.variables[v].values for v in found)
-
-    def _spelt_out(self, node: syntax.Expression) -> syntax.Expression:
-        """In an event `D1-D2` is one word, as are `2X`, `XY` and `X²`. Unless it is a name, it is arithmetic."""
-        if isinstance(node, syntax.Operation) and {"/", "^"}.isdisjoint(node.operators):  # `1/2X` has two readings
-            return node._replace(operands=tuple(map(self._spelt_out, node.operands)))
-        if not isinstance(node, syntax.Word) or node.quoted or self.variables.names.find(node.text) is not None:
-            return node
-        if self.is_parameter(node.text):
-            return node
-        with suppress(InputError):
-            tree = parse_expression(" " * node.start + node.text)
-            return self._monomial(tree) if isinstance(tree, syntax.Word) else self._spelt_out(tree)
-        return node
-
-    def _monomial(self, word: syntax.Word) -> syntax.Expression:
-        """A word as the product of a whole number, and one variable or several of one letter; or else as it is."""
-        find, rest = self.variables.names.find, word.text.lstrip("0123456789")
-        names = [rest] if find(rest) is not None else list(rest)
-        if rest.endswith("²") and find(rest[:-1]) is not None:
-            names = [rest[:-1]] * 2
-        if not names or any(find(name) is None or self.is_parameter(name) for name in names):
-            return word
-        number = syntax.Literal(word.text.removesuffix(rest) or "1", word.start, word.end)
-        factors = [word._replace(text=name) for name in names]
-        return syntax.Operation((number, *factors), ("*",) * len(names), word.start, word.end)
-
-    def _range(self, node: syntax.Comparison) -> Event:
-        """The event that a chain of comparisons means: `2 < X <= 4` is `X > 2, X <= 4`."""
-        self._refuse_unordered_range(node)
-        links = zip(pairwise(node.operands), node.relations, strict=True)
-        event = conjunction([self._comparison(left, relation, right) for (left, right), relation in links])
-        named = [self.variables[index] for index in variables_in(event)]
-        if node.at_caret and (not named or any(variable.values for variable in named)):
-            remedy = "for a power write `X * X`; for both events, put spaces round the `^`"
-            raise InputError("ambiguous", "this `^` could be `and` or a power", remedy, node.start, node.end)
-        if not named and not any(isinstance(leaf, syntax.Word) for leaf in leaves(node)):
-            raise InputError("range", "this compares no variable", "write it like `X > 3`", node.start, node.end)
-        return event
-
-    def _comparison(self, left: syntax.Expression, relation: str, right: syntax.Expression) -> Event:
-        """Two sides compared: by the order of states, by their names, against a threshold, or by their values."""
-        from bayescli.model.quantities import LinearForm, against_zero
-
-        sides = (self._lone_variable(left), relation, right), (self._lone_variable(right), _MIRRORED[relation], left)
-        for index, sign, other in sides:
-            if index is None or (variable := self.variables[index]).values:
-                continue
-            state = variable.find_state(other.text) if isinstance(other, syntax.Word | syntax.Literal) else None
-            if state is not None and (variable.ordered or sign in ("=", "!=")):
-                return Is(index, frozenset(s for s in range(len(variable.states)) if RELATIONS[sign](s, state)))
-            if (second := self._lone_variable(other)) is not None and variable.states:
-                return self._by_states(index, sign, second, left.start, right.end)
-            if isinstance(variable.domain, Binned) and sign not in ("=", "!="):
-                return self._threshold(index, sign, self._spelt_out(other))
-            if variable.ordered and isinstance(other, syntax.Word | syntax.Literal):
-                variable.state(other.text, other.start, other.end)  # refuses it, and lists the states
-        difference = self.quantity(syntax.Operation((left, right), ("-",), left.start, right.end))
-        if not any(self.variables[index].continuous for index in difference.variables):
-            return against_zero(difference, relation, self.variables)
-        assert isinstance(difference, LinearForm)
-        if len(difference.variables) > 1 or relation in ("=", "!="):
-            message = "a range compares one continuous variable with a number"
-            remedy = "write it like `X > 3` or `2 < X <= 4`; for `X > Y`, add a variable with `{mean: X - Y, sd: 0}`"
-            raise InputError("range", message, remedy, left.start, right.end)
-        ((index, coefficient),) = difference.coefficients
-        bound = measurable(-difference.constant / coefficient, left.start, right.end)
-        return Threshold(index, relation if coefficient > 0 else _MIRRORED[relation], bound)
-
-    def _by_states(self, first: int, relation: str, second: int, start: int, end: int) -> Event:
-        """Two variables compared by the names of their states, or by their order if it is the same."""
-        one, other = self.variables[first], self.variables[second]
-        shared = [(one.states.index(name), state) for state, name in enumerate(other.states) if name in one.states]
-        if shared and relation in ("=", "!="):
-            same = disjunction([assignment((first, second), states) for states in shared])
-            return same if relation == "=" else negate(same, self.variables.sizes)
-        if one.states != other.states or not (one.ordered and other.ordered):
-            message = f"`{one.name}` and `{other.name}` cannot be compared with `{relation}`"
-            raise InputError("range", message, "give them the same states; for `<` and `>`, ordered ones", start, end)
-        ranks = range(len(one.states))
-        partners = {rank: frozenset(r for r in ranks if RELATIONS[relation](rank, r)) for rank in ranks}
-        return disjunction([conjunction((Is(first, frozenset((r,))), Is(second, s))) for r, s in partners.items() if s])
-
-    def quantity(self, node: syntax.Expression) -> Quantity:
-        """The function of variables that arithmetic means. Each must be continuous, or have values."""
-        from bayescli.model.quantities import quantity_of
-
-        def resolve(leaf: syntax.Word | syntax.Call) -> int | Fraction:
-            if isinstance(leaf, syntax.Call) or self.is_parameter(leaf.text):
-                return self.parameter(leaf)
-            variable = self.variables[index := self.variable(leaf)]
-            if not (variable.values or variable.continuous):
-                message = f"`{variable.name}` has no value to compute with, since its states are not all numbers"
-                remedy = f"ask about its states, which are {listing(variable.states)}"
-                raise InputError("no-values", message, remedy, leaf.start, leaf.end)
-            return index
-
-        return quantity_of(self._spelt_out(node), resolve, self.variables)
-
-    def _threshold(self, index: int, relation: str, node: syntax.Expression) -> Event:
-        variable, bound = self.variables[index], measurable(self.number(node), node.start, node.end)
-        assert isinstance(variable.domain, Binned)
-        return Is(index, bins_in_range(variable.name, variable.domain, relation, float(bound), node.start, node.end))
-
-    def _lone_variable(self, node: syntax.Expression) -> int | None:
-        if not isinstance(node, syntax.Word) or self.is_parameter(node.text):
-            return None
-        index = self.variables.names.find(node.text)
-        started = index is None and not any(node.text in variable.states for variable in self.variables)
-        return self.find(node) if started else index
-
-    def _refuse_unordered_range(self, node: syntax.Comparison) -> None:
-        """Refuses an inequality on states with no order, suggesting the set of them that it seems to mean."""
-        for position, word in enumerate(node.operands if {"=", "!="}.isdisjoint(node.relations) else ()):
-            if not isinstance(word, syntax.Word) or (index := self._lone_variable(word)) is None:
-                continue
-            variable = self.variables[index]
-            if variable.continuous or variable.values or variable.ordered or isinstance(variable.domain, Binned):
-                continue
-            remedy = f"name the states that you mean after `in`, between {{ }}; they are {listing(variable.states)}"
-            if states := _states_in_range(variable, node, position):
-                example = f"{format_name(variable.name)} in {{{', '.join(map(format_state, states))}}}"
-                order = listing(_ascending(variable))
-                caveat = "" if state_values(variable.states) else f"if they rise in the order {order}, "
-                remedy = f"list the states: {caveat}write `{example}`"
-            remedy += "; or declare them from least to most, with `ordered: true`"
-            message = f"`{variable.name}` has states with no order, so it has no ranges"
-            raise InputError("range", message, remedy, word.start, word.end)
-
-
-def _ascending(variable: Variable) -> tuple[str, ...]:
-    return variable.states[::-1] if direction(variable.states) < 0 else variable.states
-
-
-def _states_in_range(variable: Variable, node: syntax.Comparison, position: int) -> list[str]:
-    """The states that an inequality seems to mean, or none. The variable is its operand at `position`."""
-    values = state_values(variable.states)
-    states = variable.states if values else _ascending(variable)
-    ranks = dict(zip(states, values or range(len(states)), strict=True))
-    bounds = [(node.operands[position + 1], node.relations[position])] if position < len(node.relations) else []
-    if position:
-        bounds.append((node.operands[position - 1], _MIRRORED[node.relations[position - 1]]))
-    for operand, relation in bounds:
-        if not isinstance(operand, syntax.Word | syntax.Literal):
-            return []
-        if values and (number := state_values([operand.text])):
-            bound = number[0]
-        elif variable.true_state is None and (state := variable.find_state(operand.text)) is not None:
-            bound = ranks[variable.states[state]]
-        else:
-            return []
-        states = tuple(state for state in states if RELATIONS[relation](ranks[state], bound))
-    return list(states)

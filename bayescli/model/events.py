@@ -22,6 +22,7 @@ RELATIONS = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}  # with the two sides swapped
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 
 Sizes = Mapping[int, int] | Sequence[int]  # each variable's number of states

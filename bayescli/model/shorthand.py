@@ -8,7 +8,8 @@ from itertools import pairwise
 from bayescli.errors import InputError, listing
 from bayescli.language.syntax import Atom, Connective, Word
 from bayescli.language.words import COMPLEMENTS, format_name, format_state, split_step
-from bayescli.model.variables import Variables, fold_name
+from bayescli.model.names import fold_name
+from bayescli.model.variables import Variables
 from bayescli.tuples import NamedTuple
 
 

@@ -1,4 +1,4 @@
-"""Variables and their domains, and finding variables and states by name."""
+"""Variables and their domains: discrete, binned or continuous."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from itertools import pairwise
 from math import inf
 from typing import Final, Literal, SupportsFloat
 
-from bayescli.errors import InputError, likely_meant, listing, suggest
+from bayescli.errors import InputError, listing
 from bayescli.language.words import format_name, format_state, split_step
+from bayescli.model.names import Names
 
 BOOLEAN_STATES = ("true", "false")
 _TRUTH_PAIRS = (
@@ -23,7 +24,6 @@ _TRUTH_PAIRS = (
     ("on", "off"),
     ("present", "absent"),
 )
-_NEIGHBOURS = 25  # names on each side of a misspelt one, in sorted order, that are compared with it
 # A decimal or a fraction. Its digits are bounded so that no state's name can make a huge number.
 _NUMBER = r"[-+]?(?:[0-9]{1,99}\.?[0-9]{0,99}|\.[0-9]{1,99})(?:[eE][-+]?[0-9]{1,2})?|-?[0-9]{1,99}/[1-9][0-9]{0,99}"
 TRUTH = {word: word == pair[0] for pair in _TRUTH_PAIRS for word in pair}  # what each spelling means
@@ -242,50 +242,6 @@ class Variable:
         return InputError("states", f"`{self.name}` {cause}", remedy, start, end)
 
 
-class Names:
-    """An index of names. It finds one exactly, or else in any letter case where that is unambiguous."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self.exact = {name: position for position, name in enumerate(names)}  # by their exact spellings
-
-    @cached_property
-    def _folded(self) -> dict[str, list[str]]:
-        folded: dict[str, list[str]] = {}
-        for name in self.exact:
-            folded.setdefault(fold_name(name), []).append(name)
-        return folded
-
-    def find(self, name: str) -> int | None:
-        if name in self.exact:
-            return self.exact[name]
-        matches = self._folded.get(fold_name(name), ())
-        return self.exact[matches[0]] if len(matches) == 1 else None
-
-    def is_ambiguous(self, name: str) -> bool:
-        """Whether several names match in all but letter case."""
-        return len(self._folded.get(fold_name(name), ())) > 1
-
-    @cached_property
-    def _sorted(self) -> tuple[list[str], list[str]]:
-        """The folded names in order, and the same spelt backwards."""
-        return sorted(self._folded), sorted(name[::-1] for name in self._folded)
-
-    def remedy(self, name: str, plural: str) -> str:
-        """The advice for a name that was not found: the one that was likely meant, or else the list."""
-        if matches := self._folded.get(fold_name(name)):
-            return f"it could be any of {listing(matches)}; match the letter case"
-        if len(self.exact) <= 4 * _NEIGHBOURS:
-            return suggest(name, self.exact, plural)
-        # A slip leaves the start or the end of a name as it was, so only those that sort near it need comparing.
-        from bisect import bisect
-
-        near = []
-        for step, names in zip((1, -1), self._sorted, strict=True):  # forwards, then backwards
-            position = bisect(names, fold_name(name)[::step])
-            near += [self._folded[n[::step]][0] for n in names[max(position - _NEIGHBOURS, 0) : position + _NEIGHBOURS]]
-        return suggest(name, near, plural) if likely_meant(name, near) else f"the {plural} are {listing(self.exact)}"
-
-
 class _VariableNames(Names):
     """It also finds `Rain[t]` as `Rain`, and `Rain[t - 1]` as `Rain[t-1]`."""
 
@@ -361,43 +317,8 @@ class Variables(tuple[Variable, ...]):
         return self.names.remedy(name, "variables")
 
 
-def fold_name(name: str) -> str:
-    """A name as it is compared when letter case and Unicode composition are ignored."""
-    if name.isascii():
-        return name.lower()
-    from unicodedata import normalize
-
-    return normalize("NFC", name).casefold()
-
-
-# Common names of states by severity, from which `direction` guesses. Any other name counts as the middle degree.
-_IN_ORDER = ("working", "works", "intact", "operational", "functional", "fine", "sound", "nominal", "green")
-_OUT_OF_ORDER = ("failed", "failure", "fail", "broken", "faulty", "defective", "damaged", "dead", "red")
-_DEGREES = (
-    ("none", "no", "nil", "zero", "never", "absent", "negligible"),
-    ("normal", "ok", "healthy", "safe", "low", "mild", "minor", "slight", "small", *_IN_ORDER),
-    ("medium", "moderate"),
-    ("high", "severe", "major", "serious", "large", *_OUT_OF_ORDER),
-    ("critical", "extreme", "fatal", "catastrophic"),
-)
-_DEGREE = {word: degree for degree, words in enumerate(_DEGREES) for word in words}
-_MIDDLE = 2
-
-
 def state_values(states: Sequence[str]) -> list[float]:
     """The number that each state names, with `3+` as 3; or none. It serves guesses, and `values` arithmetic."""
     if all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?\+?", state) for state in states):
         return [float(state.rstrip("+")) for state in states]
     return []
-
-
-def direction(states: Sequence[str]) -> int:
-    """1 if the names of states run from least to most, -1 if from most to least, and 0 if they do not say.
-
-    Only warnings and hints rely on this guess.
-    """
-    if values := state_values(states):
-        rise = values[-1] - values[0]
-    else:
-        rise = _DEGREE.get(states[-1].lower(), _MIDDLE) - _DEGREE.get(states[0].lower(), _MIDDLE)
-    return (rise > 0) - (rise < 0)

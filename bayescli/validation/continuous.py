@@ -5,8 +5,9 @@ from fractions import Fraction
 
 from bayescli.errors import InputError, suggest
 from bayescli.language import syntax
+from bayescli.language.arithmetic import measurable
 from bayescli.language.parser import parse_expression
-from bayescli.model.binding import Scope, measurable
+from bayescli.model.binding import Scope
 from bayescli.model.cpds import Distribution, Linear, Logistic, Normal
 from bayescli.model.network import Parents
 from bayescli.model.quantities import linear_form

@@ -10,7 +10,7 @@ from bayescli.errors import listing
 from bayescli.model.cpds import Cpd, NoisyMax, Outcome, Rows, Table
 from bayescli.model.events import TRUE, Is, format_event, variables_in
 from bayescli.model.network import Parents, TypedCpd, TypedOutcome
-from bayescli.model.variables import Variable, direction
+from bayescli.model.variables import Variable
 from bayescli.validation.distributions import DistributionReader
 from bayescli.validation.draft import CpdDraft, Node, NoisyDraft, NormalDraft, OutcomeDraft, TableDraft, problem, span
 from bayescli.validation.rows import Partition, complement, read_keys
@@ -117,8 +117,12 @@ class CptReader:
                 raise problem("shape", f"`leak` is among the causes of `{variable.name}`", remedy, key)
         ranking, states = noisy_ranking(variable), variable.states
         cpd = self._noisy(child, parents, NoisyDraft(causes, node.get("leak", states[ranking[0]]), ranking), form)
+        if cpd is None or variable.true_state is not None or len(states) < 2:
+            return cpd
+        from bayescli.model.state_order import direction
+
         # Where the names say nothing, a leak that mostly gives the highest state shows that it was meant as the least.
-        if cpd and variable.true_state is None and len(states) > 1 and (direction(states) or 0.5 - cpd.leak[-1]) < 0:
+        if (direction(states) or 0.5 - cpd.leak[-1]) < 0:
             message = f"the states of `{variable.name}` seem to run from most to least"
             message += f", but `noisy_max` takes the last, `{states[-1]}`, as the highest"
             remedy = f"declare them as [{listing(reversed(states))}], and reverse each list of their numbers"

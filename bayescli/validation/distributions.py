@@ -9,12 +9,14 @@ from itertools import filterfalse
 from math import fsum
 
 from bayescli.errors import BayesError, InputError, LimitError, counted, listing
+from bayescli.language.arithmetic import measurable
 from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.scanner import comma_remedy
-from bayescli.model.binding import Scope, measurable
+from bayescli.model.binding import Scope
 from bayescli.model.cpds import Distribution
 from bayescli.model.events import Event, conjunction
-from bayescli.model.variables import Names, Variable
+from bayescli.model.names import Names
+from bayescli.model.variables import Variable
 from bayescli.numeric import LEAST_NORMAL, Subnormal, format_number
 from bayescli.validation.draft import Node, Problems, Row, is_texts, problem, span
 

@@ -11,7 +11,8 @@ from bayescli.language.arithmetic import leaves
 from bayescli.language.parser import parse_expression
 from bayescli.language.syntax import Word
 from bayescli.model.binding import Scope
-from bayescli.model.variables import TRUTH, Names, Variables
+from bayescli.model.names import Names
+from bayescli.model.variables import TRUTH, Variables
 from bayescli.validation.draft import Draft, problem
 
 

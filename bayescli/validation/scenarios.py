@@ -8,9 +8,9 @@ from bayescli.errors import LimitError, suggest
 from bayescli.language.parser import parse_conditions, parse_expression, parse_query
 from bayescli.model.binding import Scope
 from bayescli.model.dynamic import naming
+from bayescli.model.names import Names
 from bayescli.model.network import Definition, WhatIf
 from bayescli.model.questions import bind_evidence
-from bayescli.model.variables import Names
 from bayescli.validation.draft import Draft, Problems, check_name, span
 from bayescli.validation.statements import require_numbers, uncut
 

@@ -14,13 +14,12 @@ from bayescli.language import syntax
 from bayescli.language.arithmetic import leaves
 from bayescli.language.parser import parse_event, parse_events, parse_fact, parse_query
 from bayescli.model.binding import Scope
-from bayescli.model.events import TRUE, assignment, conjunction, disjunction
+from bayescli.model.events import MIRRORED, TRUE, assignment, conjunction, disjunction
 from bayescli.model.logic import assignments
 from bayescli.model.network import Constraint, Definition, Fact, Facts, Independence, Statement
 from bayescli.model.questions import bind_question
 from bayescli.validation.draft import Draft, Problems, excerpt, span
 
-_MIRRORED = {"=": "=", "<=": ">=", ">=": "<="}
 _OF_VARIABLES = r"(?!.*(?:P\(|independent\s+of))(.+?)(?:⊥+|⫫|⟂|_\|\|?_)([^|∣]+)(?:[|∣](.+))?"
 _OF_EVENTS = (
     r"(?i)(?:(?:the\s+)?events\s+(?!(?:and|or|v|in)\b)(?=\w))?(.+?)(?:\s+and\s+(.+?))?"
@@ -161,10 +160,10 @@ def _constraint(
     call: syntax.Expression, number: syntax.Expression, relation: str, scope: Scope, statement: Statement
 ) -> Constraint:
     """The constraint `P(...) relation number`, written either way round."""
-    if relation not in _MIRRORED:
+    if relation not in ("=", "<=", ">="):
         raise InputError("fact", f"a fact cannot use `{relation}`", "write `=`, `<=` or `>=`")
     if isinstance(number, syntax.Call):
-        call, number, relation = number, call, _MIRRORED[relation]
+        call, number, relation = number, call, MIRRORED[relation]
     if not isinstance(call, syntax.Call) or call.function != "P":
         raise _unknown_form()
     conditions = [c for c in call.conditions if isinstance(c, syntax.Event)]

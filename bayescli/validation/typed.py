@@ -13,8 +13,8 @@ from bayescli.errors import InputError, Source
 from bayescli.language.words import LETTER
 from bayescli.model.binding import Scope
 from bayescli.model.cpds import Cpd, NoisyMax
+from bayescli.model.names import Names
 from bayescli.model.network import Definition, Kind, Network, Partial, TypedCpd, TypedOutcome, TypedRow
-from bayescli.model.variables import Names
 from bayescli.numeric import LEAST_NORMAL, Subnormal
 from bayescli.validation.cpts import CptReader
 from bayescli.validation.distributions import DistributionReader

@@ -12,7 +12,8 @@ from bayescli import ImpossibleEvidenceError, LimitError
 from bayescli.engine.pool import PlannerSettings, Resources
 from bayescli.errors import Source
 from bayescli.inference.answers import answer, read_evidence
-from bayescli.inference.exact import ExactSolver, most_probable
+from bayescli.inference.exact import ExactSolver
+from bayescli.inference.mpe import most_probable
 
 KERNELS = ["lists", "arrays", "wide", "fractions"]
 

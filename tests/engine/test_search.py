@@ -13,7 +13,8 @@ from bayescli.engine.engine import Engine
 from bayescli.engine.pool import PlannerSettings, Resources
 from bayescli.errors import Source
 from bayescli.inference.answers import read_evidence
-from bayescli.inference.exact import ExactSolver, most_probable
+from bayescli.inference.exact import ExactSolver
+from bayescli.inference.mpe import most_probable
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayescli.errors.BayesWarning")
 

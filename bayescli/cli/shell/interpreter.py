@@ -16,7 +16,7 @@ from bayescli.cli.shared import Shared, evidence_source
 from bayescli.cli.shell.state import ShellState
 from bayescli.cli.shell.words import command_and_rest, unquoted, words
 from bayescli.errors import BayesError, Diagnostic, InputError, Source, printable, suggest
-from bayescli.model.variables import Names
+from bayescli.model.names import Names
 
 # What follows each of the shell's own commands, and what it does.
 OWN = {

@@ -15,8 +15,8 @@ from bayescli.errors import BayesError, InputError, LimitError, Source, listing,
 from bayescli.inference.answers import read_evidence
 from bayescli.language.parser import parse_names
 from bayescli.model.dynamic import naming
+from bayescli.model.names import Names, fold_name
 from bayescli.model.network import Definition, Structure
-from bayescli.model.variables import Names, fold_name
 from bayescli.tuples import NamedTuple
 
 _MOST_KEPT = 12  # models; each --set or --exact makes more
