@@ -6,9 +6,11 @@ A set of variables is a bit mask.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import accumulate
 from math import frexp, inf, lgamma, log, prod
+from operator import xor
+from random import Random
 
 import numpy as np
 
@@ -54,6 +56,9 @@ class Scorer:
         self._penalty = log(max(self.total, 2)) / 2 if score == "bic" else 0.0  # for each cell
         self._of_none = self._scores(np.array([[self.total]]), np.zeros(1, int), np.ones(1))[0]
         self._joint = {0: self._of_none}
+        # Python hashes 1 << n in only 61 ways. So a set's key is the XOR of codes that have random bits above its mask.
+        random = Random(0)
+        self._codes = [random.getrandbits(60) << len(sizes) | 1 << variable for variable in range(len(sizes))]
         self._weights = cases.weights if (cases.weights != 1).any() else None
         self._bits: list[Array] = []  # for each variable, a row for each state, with a bit for each case
         self._popcount_cells = 0.0
@@ -68,16 +73,19 @@ class Scorer:
         """Takes the scores of another, whose cases differ only in the `changed` variables."""
         self._joint |= {variables: score for variables, score in other._joint.items() if not variables & changed}
 
+    def _key(self, variables: int) -> int:
+        return reduce(xor, [self._codes[each] for each in members(variables)], 0)
+
     def family(self, child: int, parents: int) -> float:
         """The score of a variable given a set of parents."""
-        joint, family = self._joint, parents | 1 << child
-        if family not in joint or parents not in joint:
+        joint, above = self._joint, self._key(parents)
+        if (family := above ^ self._codes[child]) not in joint or above not in joint:
             if parents:
                 last = parents.bit_length() - 1
                 return self.additions(child, parents ^ 1 << last, [last])[0]
             table = counts(self.cases, [child], self.sizes)
             joint[family] = self._scores(table, np.zeros(1, int), np.array([table.size]))[0]
-        return joint[family] - joint[parents]
+        return joint[family] - joint[above]
 
     def most_states(self, child: int, parents: int) -> float:
         """The most states of one more parent, past which the table is too large or a perfect fit would not pay."""
@@ -89,14 +97,17 @@ class Scorer:
         """The family's score with each of the candidates as one more parent."""
         if len(self._joint) > _REMEMBERED:
             self._joint = {0: self._of_none}
-        family, joint = parents | 1 << child, self._joint
-        if new := [each for each in candidates if family | 1 << each not in joint or parents | 1 << each not in joint]:
+        joint, codes, above = self._joint, self._codes, self._key(parents)
+        family = above ^ codes[child]
+        if new := [
+            each for each in candidates if family ^ codes[each] not in joint or above ^ codes[each] not in joint
+        ]:
             variables = [child, *members(parents)]
             entries = prod([self.sizes[each] for each in variables])
             step = max(1, _COUNTED_ENTRIES // entries)
             for start in range(0, len(new), step):
                 self._count(variables, entries, family, new[start : start + step])
-        return [joint[family | 1 << each] - joint[parents | 1 << each] for each in candidates]
+        return [joint[family ^ codes[each]] - joint[above ^ codes[each]] for each in candidates]
 
     def _count(self, variables: list[int], entries: int, family: int, candidates: list[int]) -> None:
         """Scores the sets that add one candidate to a family, and to its parents. The child is first in `variables`.
@@ -109,8 +120,8 @@ class Scorer:
         cells, margin = np.array(sizes) * entries, table.reshape(len(table), self.sizes[child], -1).sum(axis=1)
         whole, above = self._scores(table, owners, cells), self._scores(margin, owners, cells // self.sizes[child])
         for each, with_child, without_child in zip(candidates, whole, above, strict=True):
-            self._joint.setdefault(family | 1 << each, with_child)
-            self._joint.setdefault(family ^ 1 << child | 1 << each, without_child)
+            self._joint.setdefault(family ^ self._codes[each], with_child)
+            self._joint.setdefault(family ^ self._codes[child] ^ self._codes[each], without_child)
 
     def _by_bincount(self, variables: list[int], entries: int, candidates: list[int]) -> tuple[Array, Array]:
         sizes = [self.sizes[each] for each in candidates]
