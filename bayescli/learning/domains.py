@@ -9,7 +9,7 @@ from math import inf
 
 from bayescli import limits
 from bayescli.data.dataset import Dataset
-from bayescli.data.encoding import Encoder, is_count_name
+from bayescli.data.encoding import Encoder, is_count_name, is_total
 from bayescli.engine.pool import Resources
 from bayescli.errors import BayesError, InputError, LimitError, likely_meant, listing
 from bayescli.learning.estimator import Say
@@ -184,6 +184,9 @@ def _words(name: str, texts: Counter[str], say: Say) -> list[str]:
             say(f"`{name}`: {listing(f'`{text}`' for text in spellings)} are taken as {taken}")
     common = texts.most_common(MOST_NUMBERED_STATES)
     for state in states:
-        if meant := likely_meant(state, [text for text, count in common if count >= COMMONER * texts[state]]):
+        commoner = [text for text, count in common if count >= COMMONER * texts[state]]
+        if meant := likely_meant(state.strip(".,;:!?*'\"`"), commoner):
             say(f"`{name}`: the rare `{state}` is taken as a state; is it a slip for `{meant}`?", warning=True)
+        elif texts[state] == 1 and is_total(state):
+            say(f"`{name}`: `{state}` is taken as a state; delete its row if that holds totals", warning=True)
     return states
