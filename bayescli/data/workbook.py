@@ -64,17 +64,17 @@ def _xlsx_extent(file: IO[bytes], index: int) -> tuple[int, int]:
 
     calamine allocates the whole rectangle before it tells its size, and aborts the process if it cannot.
     """
-    height = width = 0
+    height, width, block = 0, 0, b""
     with suppress(BadZipFile, LookupError, ParseError, zlib.error), ZipFile(file) as archive:
         sheet = fromstring(archive.read("xl/workbook.xml")).findall("{*}sheets/{*}sheet")[index]
         links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         targets = [link.attrib["Target"] for link in links if link.get("Id") in sheet.attrib.values()]
         with archive.open(posixpath.join("/xl", targets[0])[1:]) as xml:
-            while block := xml.read(2**20):
+            while more := xml.read(2**20):
+                block = block[-512:] + more  # so that no cell is cut in two
                 declared = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', block[:4096])
                 if declared and int(declared[2]) * _column_number(declared[1]) <= limits.SHEET_CELLS:
                     break
-                block += xml.peek(512)  # so that no cell is cut in two
                 # The declared range takes in cells that have only a format, so look for those with a value.
                 if last := re.match(rb"(?s).*" + _FILLED_CELL % (rb"[A-Z]+", rb"(\d+)"), block):
                     columns = set(re.findall(_FILLED_CELL % (rb"([A-Z]+)", rb"\d+"), block))
