@@ -98,6 +98,7 @@ class TrackingMethods(ModelBase):
             self._listener.note(reader.encoder.note(reader.by))
             stream = TrackStream([*dataset.layout.columns, *tracker.results], pieces())
             yield stream
+        reader.report(self._listener.note)
         if not isnan(stream.log_likelihood):
             steps = counted(int(reader.lengths.sum()), "step")
             self._listener.note(f"Log-likelihood of {steps}: {round(stream.log_likelihood, 12) + 0:.12g}")

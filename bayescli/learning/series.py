@@ -95,6 +95,7 @@ def fit_series(
         reader = SeriesReader(dataset, given.variables, by)
         say(reader.encoder.note(reader.by))
         rows = _all_rows(reader, template, resources)
+        reader.report(say)
     window, relevant = Window.of(template), template.ancestors({variable for variable, _ in rows.columns})
     fitting.account_for_barren(window.network, [v for v in wanted if v not in relevant], is_given, say)
     families = [family for variable in wanted if variable in relevant for family in window.cpds_of(variable)]

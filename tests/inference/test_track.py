@@ -470,3 +470,14 @@ def test_the_long_run_of_too_long_a_lag_is_refused():
 def test_a_kalman_filter_with_too_long_a_lag_is_refused():
     with pytest.raises(LimitError, match="each step passes 365 numbers"):
         regimes(["Y[t-365] -> Y"], START, Y={"mean": "Y[t-365]", "sd": 1}).track({"Y": [1.0]}, "Y")
+
+
+@pytest.mark.parametrize(
+    "command", [("track", "wear.yaml", "-", "--target", "Worn"), ("fit", "-", "--network", "wear.yaml")]
+)
+@pytest.mark.parametrize(("label", "is_slip"), [("nroth", True), ("North", True), ("east", False), ("north2", False)])
+def test_a_mistyped_label_of_a_series_is_pointed_out(bayes, folder, command, label, is_slip):
+    (folder / "wear.yaml").write_text(WEAR)
+    result = bayes(*command, "--by", "n", stdin=f"n,Noise\nnorth,no\nnorth,no\n{label},no\nnorth,no\n")
+    assert f"2 series; the shortest is `{label}`, with 1 step" in result.err
+    assert (result.status, "a slip for `north`" in result.err) == (0, is_slip)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from bayescli.data.encoding import Encoder, labels
 from bayescli.data.layout import Chunk
 from bayescli.data.records import Records
 from bayescli.engine.pool import Progress
-from bayescli.errors import ImpossibleEvidenceError, InputError
+from bayescli.errors import ImpossibleEvidenceError, InputError, counted, likely_meant
 from bayescli.inference.densities import missing_in
 from bayescli.inference.tracking.series import Series, ordering, unsorted, widened
 from bayescli.model.dynamic import Lagged
 from bayescli.model.variables import Variables
 
 _NUMERAL = re.compile(r"\W*\d")  # the start of a number, a date or a time
+_LABELS_COMPARED = 1000  # of the longest series, with that of the shortest
 _UNLESS_A_STEP = "delete it; or for a step with nothing observed, put ? in it"
 
 
@@ -49,6 +50,16 @@ class SeriesReader:
                 if faults:
                     raise faults[min(faults)]
                 advance(chunk.size)
+
+    def report(self, say: Callable[..., None]) -> None:
+        """Says how many series were read, and warns if the shortest seems to have begun with a mistyped label."""
+        if len(names := list(self.ids)) < 2:
+            return
+        shortest, longest = self.lengths.argmin(), self.lengths.argsort()[-_LABELS_COMPARED:]
+        steps = int(self.lengths[shortest])
+        meant = likely_meant(names[shortest], [names[each] for each in longest if self.lengths[each] > 2 * steps])
+        text = f"{len(names):,} series; the shortest is `{names[shortest]}`, with {counted(steps, 'step')}"
+        say(f"{text}. Is that a slip for `{meant}`?" if meant else text, warning=bool(meant))
 
     def impossible(self, rows: Series, row: int) -> ImpossibleEvidenceError:
         """The error for the first row of a series that has probability 0."""
