@@ -93,16 +93,19 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
             if not self.definition.applied.name:
                 raise InputError("usage", "there are no scenarios to compare", remedy)
             scenarios = [WhatIf(self.definition.applied.name)]
-        answers: dict[str, dict[str, PlainNumber | bool]] = {text: {} for text in texts}
+        answers: dict[str, dict[str, PlainNumber | bool]] = {}
         settings, noted = [], defaultdict[str, list[str]](list)
         for scenario in scenarios:
             model = type(self)(self._under(scenario).definition, self._resources, held := HeldNotes(self._listener))
             settings.append(model.definition.parameters)
             with self._naming(scenario):
                 for text in texts:
-                    answers[text][scenario.name] = model._single_answer(text, sources)
+                    for label, value in model._labelled_answers(text, sources).items():
+                        answers.setdefault(label, {})[scenario.name] = value
             for note in held.notes:
                 noted[note].append(f"`{scenario.name}`")
+        if uneven := [label for label, row in answers.items() if len(row) < len(scenarios)]:
+            raise InputError("table", f"`{uneven[0]}` has no value in some scenarios", "ask for the other rows singly")
         for note, names in noted.items():
             self._listener.note(note if len(names) == len(scenarios) else f"Under {listing(names)}: {note}")
         if not sweep:
@@ -123,13 +126,20 @@ class ScenarioMethods(TimeMethods, TrackingMethods, SavingMethods):
         return list(dict.fromkeys(text.strip() for text in texts))
 
     def _single_answer(self, query: str, evidence: Findings) -> PlainNumber | bool:
-        value = self.query(query, evidence)
-        if isinstance(value, dict):
+        if query not in (answers := self._labelled_answers(query, evidence)):
             remedy = 'write a query for each state, as in "P(A=x)" "P(A=y)"'
             raise InputError("table", f"`{query}` is a table, and an output is one number", remedy)
-        if isinstance(value, tuple):
-            raise InputError("inexact", f"the facts leave `{query}` as a range", "ask for it with `bayes query`")
-        return value
+        return answers[query]
+
+    def _labelled_answers(self, query: str, evidence: Findings) -> dict[str, PlainNumber | bool]:
+        """A query's answer; or each row of its table, labelled with the query and the row's states."""
+        result, answers = self.query(query, evidence), {}
+        for key, value in result.items() if isinstance(result, dict) else [((), result)]:
+            if isinstance(value, tuple):
+                raise InputError("inexact", f"the facts leave `{query}` as a range", "ask for it with `bayes query`")
+            states = key if isinstance(key, str) else ", ".join(key)
+            answers[f"{query}: {states}" if states else query] = value
+        return answers
 
     def _swept(self, sweep: Mapping[str, Iterable[object]]) -> Sequence[WhatIf]:
         (typed, values), *others = sweep.items()

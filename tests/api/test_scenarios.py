@@ -232,3 +232,9 @@ def test_a_result_shows_itself_as_a_terminal_does(bayes, line, call):
         == repr(pickle.loads(pickle.dumps(result)))
         == bayes(*line.split(), "--format", "text").out.rstrip()
     )
+
+
+def test_a_table_is_compared_row_by_row(plant):
+    answers = plant.compare("P(B=*)").answers
+    assert answers["P(B=*): true"] == pytest.approx({"Today": 0.002, "Worse": 0.02, "Down": 0.5})
+    assert answers["P(B=*): false"] == pytest.approx({"Today": 0.998, "Worse": 0.98, "Down": 0.5})
