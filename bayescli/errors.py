@@ -17,7 +17,8 @@ _FLAG = (
     r"|ahead|best|by|smooth|order|scenario|sweep"
     r"|bins|forbid|max-parents|require|tiers|experience|fill|folds|log-likelihood"
     r"|seed|set|sheet|target|to|tolerance|top|weight))(?![\w-])"
-    r"(?: (\d+|N\b|point|comma|\S+=VALUE)|(?:(?<=weight)|(?<=--by)|(?<=ignore)|(?<=--to)) (?!asks)(\w+))?"
+    r"(?: (\d+|N\b|point|comma|\S+=VALUE(?:,VALUE)?)"
+    r"|(?:(?<=weight)|(?<=--by)|(?<=ignore)|(?<=--to)) (?!asks|tells)(\w+))?"
 )
 
 
@@ -131,7 +132,9 @@ def for_python(text: str) -> str:
         name, value = (flag[1] or "evidence").replace("-", "_"), flag[2] or flag[3] or ""
         if name == "set":
             return f"parameters={{{value.removesuffix('=VALUE')!r}: VALUE}}" if value else "parameters="
-        if name in ("exact", "force", "fill", "log_likelihood"):
+        if name == "sweep" and value:
+            return "sweep={NAME: [VALUE, VALUE]}"
+        if name in ("best", "exact", "fill", "force", "log_likelihood", "smooth"):
             return f"{name}=True"
         return f"{name}={value}" if value in ("", "N") or value.isdigit() else f"{name}={value!r}"
 

@@ -33,6 +33,8 @@ PlainNumber = float | Decimal | Fraction
 PlainValue = PlainNumber | tuple[PlainNumber, PlainNumber]  # or (low, high) from facts, or an Estimate
 TableKey = str | tuple[str, ...]
 
+_SHOWN_ROWS = 20  # of a table, at a prompt or in a notebook
+
 
 def _plain(value: Value, exact: bool) -> PlainValue:
     if type(value) is float or exact or isinstance(value, Estimate):
@@ -62,8 +64,12 @@ class ProbabilityTable:
         return _named_rows(self.indexed(), self._definition)
 
     def __repr__(self) -> str:
-        rows = [f"  {row}" for row in islice(self, 21)]
-        return "\n".join([f"ProbabilityTable over {self.variables}", *rows[:20], *(["  ..."] if rows[20:] else [])])
+        from bayescli.render.results import as_text
+
+        table = self.indexed()
+        first = table._replace(rows=list(islice(rows := iter(table.rows), _SHOWN_ROWS)))
+        text = as_text(lambda output, head: output.joint(head, self._definition.variables), first)
+        return f"{text}\n..." if next(rows, None) else text
 
 
 class Explanation:

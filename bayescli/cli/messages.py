@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import errno
-import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from typing import TextIO
 
 from bayescli.api.listener import Listener
@@ -75,19 +74,6 @@ def _format_diagnostic(diagnostic: Diagnostic, stream: TextIO) -> str:
             gutter, bar, text = line.partition("|")
             lines.append(styled(gutter + bar, "dim") + (styled(text, alarm) if re.fullmatch(r" +\^+", text) else text))
     return "\n".join(lines)
-
-
-@contextmanager
-def libraries_silenced() -> Iterator[None]:
-    """The font library that comes with pygraphviz warns, from C, of every system setting that is newer than itself."""
-    kept = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
 
 
 def attempt(action: Callable[[], int]) -> int:

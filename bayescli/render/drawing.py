@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from itertools import pairwise
 from math import sqrt
@@ -98,6 +101,23 @@ def _is_placed(picture: Picture) -> bool:
     return is_free and None not in positions and 1 < len(positions) == len(picture.nodes)
 
 
+@contextmanager
+def _fontconfig_silenced() -> Iterator[None]:
+    """The font library that comes with pygraphviz warns, from C, of every system setting that is newer than itself."""
+    if sys.__stderr__ is None:  # as under pythonw
+        yield
+        return
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
+@_fontconfig_silenced()
 def _image(picture: Picture, form: str) -> bytes:
     """The picture as "svg", "png" or "pdf"."""
     from pygraphviz import AGraph  # type: ignore[import-untyped]

@@ -190,12 +190,44 @@ def test_a_bad_keyword_is_refused_without_a_word_of_flags(home, call):
         ("as in `--samples 100000`", "as in `samples=100000`"),
         ("raise --memory, or leave out --exact", "raise memory=, or leave out exact=True"),
         ("add --weight n if it counts, or else --ignore n", "add weight='n' if it counts, or else ignore='n'"),
+        ("leave out --smooth and --best", "leave out smooth=True and best=True"),
+        ("--by tells series apart", "by= tells series apart"),
+        ("with --sweep NAME=VALUE,VALUE", "with sweep={NAME: [VALUE, VALUE]}"),
         ("with --set p=VALUE", "with parameters={'p': VALUE}"),
         ("there is no variable `a--top` or `x-e`", "there is no variable `a--top` or `x-e`"),
     ],
 )
 def test_options_become_keywords(message, wanted):
     assert for_python(message) == wanted
+
+
+def test_each_translated_option_is_a_real_keyword_and_true_if_it_is_a_switch():
+    functions = [
+        bayescli.load,
+        bayescli.learn,
+        *(member for _, member in inspect.getmembers(Model, inspect.isfunction)),
+    ]
+    kinds = {name: kind for function in functions for name, kind in function.__annotations__.items()}
+    kinds |= dict.fromkeys(["decimal", "na", "sheet", "ignore"], "str")  # those of ReadKeywords
+    sources = (Path(bayescli.__file__).parent / "cli").rglob("*.py")
+    flags = {flag for path in sources for flag in re.findall(r"--[a-z][a-z-]+", path.read_text(encoding="utf-8"))}
+    keywords = [for_python(flag).split("=") for flag in flags if "=" in for_python(flag)]
+    assert len(keywords) > 30
+    for name, value in keywords:
+        assert value == ("True" if kinds[name] == "bool" else ""), name
+
+
+def test_a_table_shows_as_it_does_in_a_terminal(home, bayes):
+    assert (
+        repr(home.joint(over=["O", "B"]))
+        == bayes("joint", "home.yaml", "--over", "O,B", "--format", "text").out.rstrip()
+    )
+    assert repr(home.mpe(top=2)) == bayes("mpe", "home.yaml", "--top", 2, "--format", "text").out.rstrip()
+
+
+def test_a_picture_is_drawn_without_a_word_from_the_font_library(folder):
+    code = "import bayescli; bayescli.load('home.yaml').draw().save('home.png')"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
 
 
 def test_no_option_in_the_librarys_messages_is_left_untranslated():

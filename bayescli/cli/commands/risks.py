@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
-from bayescli.cli.messages import libraries_silenced
 from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, QUERIES, QUERY, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import InputError
@@ -117,6 +116,4 @@ def report(shared: Shared, queries: Sequence[str] = ()) -> None:
     if shared.to_terminal:
         raise InputError("usage", "a terminal cannot show a page", "write it to a file, with `-o report.html`")
     page = shared.load(queries).report(queries, shared.evidence)
-    with libraries_silenced():
-        html = page.html
-    shared.write_bytes(html.encode())
+    shared.write_bytes(page.html.encode())

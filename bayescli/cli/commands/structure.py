@@ -6,7 +6,7 @@ from typing import Any
 
 from bayescli.cli import options
 from bayescli.cli.command import Parameter, command
-from bayescli.cli.messages import libraries_silenced, note
+from bayescli.cli.messages import note
 from bayescli.cli.options import EVIDENCE, EXACT, NETWORK, OUTPUT, OVER, RESOURCES, SETTINGS, STEPS
 from bayescli.cli.shared import Shared
 from bayescli.errors import InputError
@@ -122,6 +122,5 @@ def draw(shared: Shared, no_beliefs: bool = False, **keywords: Any) -> None:
     if shared.output is None:
         keywords.setdefault("width", max(20, Screen.of(sys.stdout).width))
     drawing = shared.load().draw(shared.evidence, beliefs=not no_beliefs, to=form, **keywords)
-    with libraries_silenced():
-        content = drawing.render(colour=shared.to_terminal and wants_colour(sys.stdout))
+    content = drawing.render(colour=shared.to_terminal and wants_colour(sys.stdout))
     shared.write_bytes(content)
