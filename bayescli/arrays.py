@@ -27,7 +27,7 @@ def flat_index(values: Mapping[int, Array], scope: Sequence[int], shape: Sequenc
 
 
 def distinct(columns: Sequence[Array]) -> tuple[Indices, Indices]:
-    """`np.unique` over rows, only quicker: the index of one case of each kind, and the kind of every case.
+    """`np.unique` over rows, only quicker: the index of one case of each distinct row, and the inverse indices.
 
     Columns hold codes from -1 up, and there is at least one. Each case is packed into a few 64-bit words, and the
     cases are sorted by a hash of those.
@@ -45,12 +45,12 @@ def distinct(columns: Sequence[Array]) -> tuple[Indices, Indices]:
     for word in words[1:]:
         key = (key ^ key >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + word.view(np.uint64)
     order = key.argsort()
-    # Kinds are told apart by the words themselves, so two that share a hash cost time and nothing else.
-    fresh = np.zeros(len(order), bool)
-    fresh[0] = True
+    # Rows are told apart by the words themselves, so two that share a hash cost time and nothing else.
+    is_first = np.zeros(len(order), bool)
+    is_first[0] = True
     for word in words:
         ranked = word[order]
-        fresh[1:] |= ranked[1:] != ranked[:-1]
-    kinds = np.empty(len(order), np.intp)
-    kinds[order] = fresh.cumsum() - 1
-    return order[fresh], kinds
+        is_first[1:] |= ranked[1:] != ranked[:-1]
+    inverse = np.empty(len(order), np.intp)
+    inverse[order] = is_first.cumsum() - 1
+    return order[is_first], inverse

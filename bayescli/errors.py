@@ -10,7 +10,6 @@ from bayescli.limits import REPORTED_ERRORS
 from bayescli.tuples import NamedTuple
 
 _SHOWN_WIDTH = 100
-_OPPOSING_PREFIXES = ("a", "ab", "an", "in", "im", "un", "ir", "il", "no")
 # An option in a message, and its value where one follows.
 _FLAG = (
     r"(?<![\w-])(?:-e|--(cluster|decimal|evidence|exact|force|given|ignore|jobs|memory|na|over|prior|rounds|samples"
@@ -142,8 +141,8 @@ def for_python(text: str) -> str:
     return re.sub(_FLAG, keyword, text)
 
 
-def at_most(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """One file's problems in its order, with a last word if there are as many as may be listed."""
+def in_file_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """One file's problems, sorted by offset. If they have reached the limit, one more says that the list stops."""
     found = sorted(diagnostics, key=lambda diagnostic: diagnostic.start)
     if len(found) >= REPORTED_ERRORS:
         found.append(Diagnostic("too-many", f"stopped after {len(found)} problems", "mend these, then validate again"))
@@ -152,55 +151,12 @@ def at_most(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
 
 def suggest(name: str, known: Iterable[str], plural: str) -> str:
     """A remedy for an unknown name: the known one that was likely meant, or else the list."""
+    from bayescli.spelling import likely_meant
+
     names = list(dict.fromkeys(known))
     if (meant := likely_meant(name, names)) is not None:
         return f"did you mean `{meant}`?"
     return f"the {plural} are {listing(names)}" if names else f"there are no {plural}"
-
-
-def likely_meant(name: str, known: Iterable[str]) -> str | None:
-    """The known name that the fewest slips of typing turn into this one, if there is just one such."""
-    typed = _plain_spelling(name)
-    slips = {candidate: _slips(typed, _plain_spelling(candidate)) for candidate in known}
-    fewest = min((count for count in slips.values() if count is not None), default=-1)
-    nearest = [candidate for candidate, count in slips.items() if count == fewest]
-    return nearest[0] if len(nearest) == 1 else None
-
-
-def _plain_spelling(name: str) -> str:
-    """In lower case, with nothing between its words."""
-    return re.sub(r"(?<=[^\W\d])[-.](?=\w)|[\s_]", "", name[:200].casefold())
-
-
-def _slips(typed: str, known: str) -> int | None:
-    """How many slips of typing lie between two names. None where they are more likely two different words."""
-    if typed == known:
-        return 0
-    if re.sub(r"[^\W\d]", "", typed) != re.sub(r"[^\W\d]", "", known):  # as 14 and 10, or A+ and A-
-        return None
-    shorter, longer = sorted((typed, known), key=len)
-    if not shorter or any(longer == prefix + shorter for prefix in _OPPOSING_PREFIXES):
-        return None
-    same_start = typed[0] == known[0]
-    if longer == shorter * 2:
-        return 1
-    if len(longer) >= 3 and (same_start or len(shorter) >= 4) and _within_edits(typed, known, 1):
-        return 1
-    if len(longer) >= 6 and same_start and _within_edits(typed, known, 2):
-        return 2
-    return 3 if len(typed) >= 4 and known.startswith(typed) else None
-
-
-def _within_edits(first: str, second: str, edits: int) -> bool:
-    """Whether the Damerau-Levenshtein distance is at most `edits`: a letter added, dropped, changed or swapped."""
-    if first == second or not edits:
-        return first == second
-    while first[:1] == second[:1]:
-        first, second = first[1:], second[1:]
-    rests = [(first[1:], second), (first, second[1:]), (first[1:], second[1:])]
-    if first[:2] == second[1::-1]:
-        rests.append((first[2:], second[2:]))
-    return any(_within_edits(*rest, edits - 1) for rest in rests)
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
@@ -210,7 +166,8 @@ def listing(names: Iterable[str], most: int = 12) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """A count with its noun, as in `1 case` and `2,000 cases`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def printable(text: str) -> str:
@@ -240,6 +197,6 @@ def _underline(line: str, column: int, length: int) -> tuple[str, str]:
 
     first = 0 if column < _SHOWN_WIDTH - 20 else column - _SHOWN_WIDTH // 2
     last = first + _SHOWN_WIDTH
-    before = "..." * (first > 0) + line[first:column]
-    after = line[column:last] + "..." * (last < len(line))
+    before = ("..." if first else "") + line[first:column]
+    after = line[column:last] + ("..." if last < len(line) else "")
     return (before + after).rstrip(), " " * cells(before) + "^" * max(1, cells(after[:length].rstrip()))

@@ -92,11 +92,11 @@ def topological_sort(graph: Graph) -> tuple[list[int], list[list[int]]]:
 def reversible_arcs(graph: Graph) -> set[tuple[int, int]]:
     """Chickering's (1995) labelling: the arcs, as (parent, child), that some Markov equivalent graph has reversed."""
     order, _ = topological_sort(graph)
-    places = {node: place for place, node in enumerate(order)}
+    positions = {node: position for position, node in enumerate(order)}
     reversible: set[tuple[int, int]] = set()
     for child in order:
         if parents := set(graph[child]):
-            last = max(parents, key=places.__getitem__)
+            last = max(parents, key=positions.__getitem__)
             compelled = {each for each in graph[last] if (each, last) not in reversible}
             if compelled <= parents <= {last, *graph[last]}:
                 reversible.update((parent, child) for parent in parents - compelled)

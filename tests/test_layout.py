@@ -16,7 +16,7 @@ import bayescli
 
 PACKAGE = Path(bayescli.__file__).parent
 LAYERS = [
-    {"dseparation", "errors", "graph", "limits", "numeric", "arrays", "spreadsheet", "text", "tuples"},
+    {"dseparation", "errors", "graph", "limits", "numeric", "arrays", "spelling", "spreadsheet", "text", "tuples"},
     {"language", "engine", "bundled"},
     {"model"},
     {"validation"},

@@ -13,7 +13,7 @@ from bayescli.api.listener import DEFAULT_LISTENER, Listener
 from bayescli.engine.pool import PlannerSettings, Resources
 from bayescli.errors import InputError, Source, listing
 from bayescli.formats import files
-from bayescli.inference.answers import read_evidence, read_variables, revised, solver_for, unobserved
+from bayescli.inference.answers import read_evidence, read_variables, solver_for, unobserved, with_jeffrey_weights
 from bayescli.inference.exact import ExactSolver
 from bayescli.inference.solver import Solver
 from bayescli.language.words import format_name, format_state, quote
@@ -81,7 +81,7 @@ class ModelBase:
         return described
 
     def reaching(self, *texts: Findings | VariableNames, every_arc: bool = False) -> Self:
-        """Itself, with all that some questions, names or evidence name. Only a dynamic network has to grow for that."""
+        """The model that has every variable named in these arguments: itself, or a dynamic network unrolled."""
         return self
 
     def require_no_evidence(self) -> Self:
@@ -92,6 +92,7 @@ class ModelBase:
         return self
 
     def _derived(self, definition: Definition, *inputs: str) -> Self:
+        """A model of another definition, with the same resources. `inputs` are further files that went into it."""
         parameters = definition.parameters.keys()
         if lost := [each for each in definition.scenarios if not each.settings.keys() <= parameters]:
             names = listing(f"`{each.name}`" for each in lost)
@@ -105,7 +106,7 @@ class ModelBase:
 
     @cached_property
     def _solver(self) -> Solver:
-        """It is kept because it keeps its plans."""
+        """The model's own solver, whose cached plans then serve every question."""
         return solver_for(self.definition, self._resources)
 
     @property
@@ -150,12 +151,13 @@ class ModelBase:
         return unobserved(self.definition, evidence) if names is None else self._indices(names)
 
     def _evidence(self, findings: Findings) -> Evidence:
+        """The evidence that an argument gives, joined with that of the scenario in force."""
         if not self.definition.applied.evidence and (plain := _plain_findings(findings, self.definition)):
             return plain
         evidence = NO_EVIDENCE
         for source in [*map(Source, self.definition.applied.evidence), *finding_sources(findings)]:
             evidence = evidence.joined(read_evidence(self.definition, source))
-        return revised(self.definition, evidence)
+        return with_jeffrey_weights(self.definition, evidence)
 
 
 def _plain_findings(findings: Findings, definition: Definition) -> Evidence | None:
@@ -193,13 +195,13 @@ def finding_sources(findings: Findings) -> list[Source]:
     if hasattr(findings, "items"):  # a mapping, or a row of a data frame
         observed = {str(name): value for name, value in findings.items() if not _is_missing(value)}
         pairs = ((format_name(name), _format_value(value)) for name, value in observed.items())
-        return [Source(", ".join("=".join(map(_as_it_stands, pair)) for pair in pairs))]
+        return [Source(", ".join("=".join(map(_quote_if_letter, pair)) for pair in pairs))]
     if not isinstance(findings, list | tuple) or not all(isinstance(each, str | Source) for each in findings):
         raise TypeError(f'evidence is text such as "~A, B=x" or a mapping, not {type(findings).__name__}')
     return [Source(each) if isinstance(each, str) else each for each in findings]
 
 
-def _as_it_stands(word: str) -> str:
+def _quote_if_letter(word: str) -> str:
     """A single letter in quotes, so that a key or a value is never read as some variable's initial."""
     return quote(word) if len(word) == 1 and word.isalpha() else word
 

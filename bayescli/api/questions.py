@@ -103,11 +103,11 @@ class Inquiry:
         """As the solver gives it: a table is a stream of rows, with indices for states."""
         result = answer(self.solver, query, self.evidence)
         if isinstance(result, Bounds) and isinstance(self.solver.network, Facts):
-            self._note_other_half(self.solver.network, query)
+            self._note_complements(self.solver.network, query)
         note_ties(self.solver, self._listener)
         return result
 
-    def _note_other_half(self, facts: Facts, query: str) -> None:
+    def _note_complements(self, facts: Facts, query: str) -> None:
         """Books mean an independence given C to hold given ~C too. Says so where that would settle a range."""
         from bayescli.inference.facts import with_complements
 

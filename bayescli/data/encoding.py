@@ -15,8 +15,9 @@ from bayescli.data.columns import Cells, States, TypedCell
 from bayescli.data.layout import Chunk, Layout
 from bayescli.data.numerals import given_mark, loose_numbers, read_numbers, shown_mark, spelling
 from bayescli.data.records import Records, parse
-from bayescli.errors import Diagnostic, InputError, counted, likely_meant, listing
+from bayescli.errors import Diagnostic, InputError, counted, listing
 from bayescli.model.variables import Binned, Variable, Variables
+from bayescli.spelling import likely_meant
 from bayescli.spreadsheet import from_text
 from bayescli.tuples import NamedTuple
 

@@ -6,8 +6,8 @@ One plan serves all the cases of a `Pattern`, and evidence enters it in three wa
 - A variable with missing values gets an indicator factor: 1 at the observed state, or everywhere if it is missing.
 - Soft evidence, such as the density of a measurement, is a factor with entries for each case.
 
-That is a `DenseProgram`. Where the missing values are scattered over a large problem, most of a dense table
-would be zeros, and a `SparseProgram` lists only what each case leaves possible. If a case is too much for either,
+That is a `DenseProgram`. Where the missing values are scattered over a large problem, most of a dense table would be
+zeros, and a `SparseProgram` lists only what each case leaves possible. If a case is too much for either, a
 `CaseByCaseProgram` gives it a plan of its own, which can be sliced.
 """
 
@@ -42,21 +42,21 @@ BATCH_PLANNING = PlannerSettings(numpy_import_seconds=0.0)  # a batch has import
 
 _STEP_ENTRIES = 24_000  # in an average step of a block: enough to hide the interpreter, and few enough for the cache
 _BLOCK_BYTES = 2**26
-_MOST_SORTING_VARIABLES = 6
+_MOST_GROUPING_VARIABLES = 6
 
 
-def compile_program(problem: Problem, keep: Scope, pattern: Pattern, back: bool, engine: Engine) -> Program:
-    """Whichever way will be quickest for the cases of a pattern. `back` leaves room for `expected`."""
+def compile_program(problem: Problem, keep: Scope, pattern: Pattern, with_counts: bool, engine: Engine) -> Program:
+    """The quickest program for the cases of a pattern. `with_counts` leaves it the memory for a backward pass."""
     restriction = prune_domains(problem) or Restriction(problem.fixed)
     return (
         compile_sparse(problem, restriction, keep, pattern, engine)
-        or _compile_dense(problem, restriction, keep, pattern, back, engine)
+        or _compile_dense(problem, restriction, keep, pattern, with_counts, engine)
         or CaseByCaseProgram(problem, keep, engine)
     )
 
 
 def _compile_dense(
-    problem: Problem, pruned: Restriction, keep: Scope, pattern: Pattern, back: bool, engine: Engine
+    problem: Problem, pruned: Restriction, keep: Scope, pattern: Pattern, with_counts: bool, engine: Engine
 ) -> DenseProgram | None:
     """A program on dense tables, unless one case would cost too much."""
     always = set(pattern.always)
@@ -78,7 +78,8 @@ def _compile_dense(
 
     domain_sizes, memory = restriction.domain_sizes(sizes), engine.resources.memory_limit()
     one_case = Problem(factors, domain_sizes, {**restriction.fixed, **dict.fromkeys(columns, 0)}, problem.auxiliary)
-    goal = Goal(keep, passes=max(1, pattern.cases // 4) * (3 if back else 1), every_state=True)
+    passes = 3 if with_counts else 1
+    goal = Goal(keep, passes=max(1, pattern.cases // 4) * passes, every_state=True)
     plan = engine.planner.prepare(one_case, goal).plan
     if plan is None:
         return None
@@ -92,10 +93,10 @@ def _compile_dense(
     folded = fold(Run(plan, factors, sizes, restriction, kernel), columns, soft, pattern.cases)
     # What one case takes: the tables that have the case axis, without it.
     own = [scope - {CASE} if CASE in scope else set() for scope in folded.plan.scopes]
-    cost = measure(folded.plan._replace(scopes=own), domain_sizes, back)
+    cost = measure(folded.plan._replace(scopes=own), domain_sizes, with_counts)
     looked_up = sum(prod([domain_sizes[variable] for variable in scope]) for scope in own[: folded.plan.leaves])
     work = cost.work + looked_up
-    room = min(memory, _BLOCK_BYTES) // (kernel.bytes_per_entry * (cost.memory + looked_up * (3 if back else 1)))
+    room = min(memory, _BLOCK_BYTES) // (kernel.bytes_per_entry * (cost.memory + looked_up * passes))
     block = max(1, min(room, max(128, _STEP_ENTRIES * len(own) // work)))
     return DenseProgram(problem, keep, pattern, folded, restriction, kernel, work, block)
 
@@ -170,8 +171,8 @@ class DenseProgram(NamedTuple):
             [self._unrestricted(share, scope) for share, scope in zip(shares, self.pattern.soft, strict=True)],
         )
 
-    def worth_sorting_by(self, findings: Findings, replanning_entries: float) -> list[int]:
-        """The variables by whose missing values it pays to sort the cases, so that each sort has a plan of its own.
+    def worth_grouping_by(self, findings: Findings, replanning_entries: float) -> list[int]:
+        """The variables by whose missing values it pays to group the cases, with a plan for each group.
 
         A variable that every case has is not summed over, which divides the work by its number of states. Each one
         chosen saves the most of those left, and saves more than it costs to make twice as many plans.
@@ -185,7 +186,7 @@ class DenseProgram(NamedTuple):
         scopes = [self.folded.plan.scopes[a] | self.folded.plan.scopes[b] for a, b in self.folded.plan.steps]
         works = [float(prod([sizes[variable] for variable in scope])) for scope in scopes]
         chosen: list[int] = []
-        while len(chosen) < _MOST_SORTING_VARIABLES:
+        while len(chosen) < _MOST_GROUPING_VARIABLES:
             savings: dict[int, float] = defaultdict(float)
             for scope, work in zip(scopes, works, strict=True):
                 for variable in scope & saved.keys():

@@ -52,7 +52,7 @@ def cluster_pool(task: Callable[[T], R], address: str) -> Iterator[tuple[Callabl
     yield start, threads
 
 
-def _attempt(task: Callable[[Any], Any], item: bytes) -> bytes:
+def _attempt(task: Callable[[T], R], item: bytes) -> bytes:
     """Runs on a worker. An error in the user's input is a result like any other."""
     from cloudpickle import dumps
 

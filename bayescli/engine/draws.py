@@ -71,7 +71,7 @@ class Bucket(NamedTuple):
 
     variable: int
     terms: Sequence[LogFactor]
-    stray: float = 0.0  # the chance of ignoring the proportions, and taking any state that is possible
+    exploration: float = 0.0  # the chance of ignoring the proportions, and taking any state that is possible
 
     def draw(self, values: Samples, random: Random, count: int) -> None:
         """At a dead end, where no state is possible, it takes the first."""
@@ -97,10 +97,10 @@ class Bucket(NamedTuple):
             logs += term.logs.take(flat_index(values, term.scope, term.shape), axis=1)
         logs -= logs.max(axis=0)
         shares: Floats = np.exp(logs)
-        shares *= (1 - self.stray) / shares.sum(axis=0)
-        if self.stray:
+        shares *= (1 - self.exploration) / shares.sum(axis=0)
+        if self.exploration:
             possible = logs > -np.inf
-            shares += possible * (self.stray / possible.sum(axis=0))
+            shares += possible * (self.exploration / possible.sum(axis=0))
         return shares
 
     @np.errstate(invalid="ignore")

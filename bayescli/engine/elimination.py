@@ -62,10 +62,10 @@ def make_plan(
 
     # A variable goes when its last two tables meet, so one that might have no partner then is given a table of ones.
     # The sums may leave a maximised variable in a single table, so after any sum each of those is given one.
-    lonely = [v for v in summed if len(buckets[v]) < 2] + [v for v in maximised if summed or len(buckets[v]) < 2]
-    for table, variable in enumerate(lonely, len(scopes)):
+    unpaired = [v for v in summed if len(buckets[v]) < 2] + [v for v in maximised if summed or len(buckets[v]) < 2]
+    for table, variable in enumerate(unpaired, len(scopes)):
         buckets[variable].add(table)
-    ones: list[Scope] = [(variable,) for variable in lonely] if scopes else [()]
+    ones: list[Scope] = [(variable,) for variable in unpaired] if scopes else [()]
     scopes = scopes + [set(scope) for scope in ones]
     steps: list[tuple[int, int]] = []
     size = sizes.__getitem__

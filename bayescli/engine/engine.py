@@ -25,7 +25,7 @@ Task = Callable[[Run[Any]], T]  # runs one slice, on whichever kernel
 Slices = Iterator[tuple[Restriction, T]]  # what each slice covers, and its result
 
 _MAX_PRODUCT_SECONDS = 3e-9  # for each entry of cost: maxima have no BLAS
-_MOST_CAUSES = 30
+_MOST_CAUSES = 30  # unobserved, of one noisy factor, past which max-product elimination is not even planned
 _SURELY_FITS = 1.6e8  # bytes for all of a plan's cost, below which it needs no measuring against the default memory
 
 
@@ -108,6 +108,7 @@ class Engine:
             return gather(self._slices(problem, goal, task, wide=True))
 
     def _slices(self, problem: Problem, goal: Goal, task: Task[T], wide: bool) -> Slices[T]:
+        """Plans the problem and runs it, whole if it is small. `wide` asks for an exponent in every entry."""
         prepared, settings = self.planner.prepare(problem, goal), self.resources.planning
         plan, restriction, cost = prepared.plan, prepared.restriction, prepared.cost
         if restriction is None:

@@ -50,6 +50,7 @@ class Expected(NamedTuple):
 
 
 def pattern_of(findings: Findings, problem: Problem, keep: Scope) -> Pattern:
+    """The pattern of some findings. Its counts are rounded to powers of two, so that similar chunks share a plan."""
     soft = tuple([scope for scope, _ in findings.soft])
     needs_axis = {*keep, *problem.fixed, *(variable for scope in soft for variable in scope)}
     always = {v: None for v, column in findings.codes.items() if v not in needs_axis and column.min() >= 0}
@@ -60,6 +61,7 @@ def pattern_of(findings: Findings, problem: Problem, keep: Scope) -> Pattern:
 
 
 def ones(scope: Scope, sizes: Sequence[int]) -> Factor:
+    """The factor over a scope that is 1 everywhere."""
     shape = tuple([sizes[variable] for variable in scope])
     return Factor(scope, shape, (1,) * prod(shape))
 

@@ -34,7 +34,7 @@ V = TypeVar("V")  # how a kernel stores the entries of a table
 Multiply = Callable[[V, V], V]
 Picks = tuple[int | Sequence[int] | None, ...]  # for each axis: the one state to take, several, or None for all
 Picker = Callable[[S], S]
-Rationals = tuple[Sequence[Any], int]  # whole numerators, and the denominator that they share
+Rationals = tuple[Sequence[int], int]  # whole numerators, and the denominator that they share
 
 LOWEST_FLOOR = -960  # doubles keep all their digits down to 2^-1022, and rescaling may cost a few powers more
 _SHORT_BITS = 256
@@ -117,7 +117,7 @@ class Kernel(ABC, Generic[V]):
         if fixed.keys().isdisjoint(scope) and (not narrowed or narrowed.keys().isdisjoint(scope)):
             return table
         picks = tuple([fixed.get(v, narrowed.get(v)) for v in scope] if narrowed else map(fixed.get, scope))
-        kept, shape = _remainder(table.shape, picks)
+        kept, shape = _free_axes(table.shape, picks)
         return Potential(self.select(table.values, table.shape, picks), kept(scope), shape, table.exponent, table.floor)
 
     def contract(self, a: Potential[V], b: Potential[V], keep: Container[int], maximise: bool = False) -> Potential[V]:
@@ -128,8 +128,8 @@ class Kernel(ABC, Generic[V]):
             if a.floor + b.floor < LOWEST_FLOOR:
                 raise OutOfRange
         scope = a.scope
-        twins = tuple([(scope.index(v), v in keep) if v in scope else None for v in b.scope])
-        multiply, pick, shape = self._recipe(a.shape, b.shape, twins, maximise)
+        shared = tuple([(scope.index(v), v in keep) if v in scope else None for v in b.scope])
+        multiply, pick, shape = self._recipe(a.shape, b.shape, shared, maximise)
         values = multiply(a.values, b.values)
         result = Potential(values, pick(scope + b.scope), shape, a.exponent + b.exponent, a.floor + b.floor)
         # Measuring small tables early keeps the bounds tight, so that the large ones seldom need it.
@@ -159,15 +159,15 @@ class Kernel(ABC, Generic[V]):
         table.floor = min(log2(least) - shift, 0.0)
 
     def _make_recipe(
-        self, first: Shape, second: Shape, twins: tuple[tuple[int, bool] | None, ...], maximise: bool
+        self, first: Shape, second: Shape, shared: tuple[tuple[int, bool] | None, ...], maximise: bool
     ) -> tuple[Multiply[V], Picker[Shape], Shape]:
         """How to multiply tables of two shapes, how to pick the result's scope from theirs, and its shape.
 
-        `twins` has, for each axis of the second table that is shared, that of the first, and whether it is kept.
+        `shared` has, for each axis of the second table that is shared, that of the first, and whether it is kept.
         """
-        second_axes = [twin[0] if twin else axis for axis, twin in enumerate(twins, len(first))]
-        batch = [axis for axis, kept in filter(None, twins) if kept]
-        summed = [axis for axis, kept in filter(None, twins) if not kept]
+        second_axes = [match[0] if match else axis for axis, match in enumerate(shared, len(first))]
+        batch = [axis for axis, kept in filter(None, shared) if kept]
+        summed = [axis for axis, kept in filter(None, shared) if not kept]
         # Following the larger table's order of axes spares it most of the copying.
         if prod(first) >= prod(second):
             batch.sort()
@@ -234,7 +234,7 @@ class FractionKernel(Kernel[Rationals]):
 
     def multiplier(self, layout: ProductAxes, maximise: bool) -> tuple[Multiply[Rationals], list[int]]:
         multiply, axes = LISTS.multiplier(layout, maximise)
-        return lambda a, b: _cancelled(multiply(a[0], b[0]), a[1] * b[1]), axes
+        return lambda a, b: _lowest_terms(multiply(a[0], b[0]), a[1] * b[1]), axes
 
     def flat(self, values: Rationals) -> Numbers:
         return [Fraction(numerator, values[1]) for numerator in values[0]]
@@ -246,7 +246,7 @@ class FractionKernel(Kernel[Rationals]):
         raise NotImplementedError
 
 
-def _cancelled(numerators: Sequence[Any], denominator: int) -> Rationals:
+def _lowest_terms(numerators: Sequence[int], denominator: int) -> Rationals:
     """A table in its lowest terms, while its numbers are short. For long ones a gcd costs more than it saves."""
     if denominator.bit_length() < _SHORT_BITS and (common := gcd(denominator, *numerators)) > 1:
         return [numerator // common for numerator in numerators], denominator // common
@@ -347,7 +347,7 @@ def _selector(shape: Shape, picks: Picks) -> Picker[Numbers]:
 
 
 @lru_cache(maxsize=4096)
-def _remainder(shape: Shape, picks: Picks) -> tuple[Picker[Shape], Shape]:
+def _free_axes(shape: Shape, picks: Picks) -> tuple[Picker[Shape], Shape]:
     """A picker of the axes that are not fixed, and their sizes."""
     sizes = {axis: len(pick or range(shape[axis])) for axis, pick in enumerate(picks) if not isinstance(pick, int)}
     return _picker(list(sizes)), tuple(sizes.values())

@@ -31,7 +31,7 @@ _SETTLED = 0.02  # the change in a guess below which another round is not worth 
 _LEAST_GUESS = -20.0  # as a logarithm; propagation around loops is overconfident
 # Of the guesses on each order's cautious route. 1 finds the rarest causes, but wastes samples on what cannot occur.
 _FLATTENINGS = (1.0, 0.4)
-_STRAYS = 1.0  # steps of such a route, in the average sample
+_EXPLORING_STEPS = 1.0  # steps of such a route, in the average sample
 _TABULATED = 2**12  # entries
 
 
@@ -105,12 +105,12 @@ def backward_sampler(
             kernel, (believed, cautious) = WIDE_ARRAYS, _propagate(run, WIDE_ARRAYS, split, flattening)
         if (log_total := float(kernel.logs(believed[plan.root]))) == -inf:
             return None
-        for tables, stray in ((believed, 0.0), (cautious, _STRAYS / (len(buckets) + 1))):
+        for tables, exploration in ((believed, 0.0), (cautious, _EXPLORING_STEPS / (len(buckets) + 1))):
             route = []
             for variable, minis in reversed(buckets.items()):
                 held = [table for mini in minis for table in mini.tables]
                 terms = [_term(kernel, tables[numbers[table]], variable, table >= len(scopes)) for table in held]
-                route.append(Bucket(variable, terms, stray))
+                route.append(Bucket(variable, terms, exploration))
             if not split:
                 return BackwardSampler([[step.tabulated(_TABULATED) for step in route]], restriction, log_total)
             routes.append(route)

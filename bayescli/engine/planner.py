@@ -33,7 +33,7 @@ class Goal(NamedTuple):
     passes: int = 1  # the work, as a multiple of one forward pass; with more than one, every table is retained
     every_state: bool = False  # gradients are wanted even for states that cannot occur, so domains are not pruned
     up_to_scale: Collection[int] | None = None  # only the proportions among these variables' states matter
-    short_search: bool = False  # the plan may only guide a search, so its order is not worth improving for long
+    short_search: bool = False  # the plan may never be run, so little time goes on searching for a better order
 
 
 class Prepared(NamedTuple):
@@ -45,7 +45,7 @@ class Prepared(NamedTuple):
     cost: float  # entries, for all passes
 
 
-def _may_fall_apart(problem: Problem) -> bool:
+def _may_be_disconnected(problem: Problem) -> bool:
     """Whether relevance pruning could pay at once. Evidence cuts a problem where several factors share it."""
     if len(problem.factors) < _WORTH_CUTTING:
         return False
@@ -71,7 +71,7 @@ class Planner:
             if last_problem is problem and last_goal == goal:
                 return prepared
         relevant = problem
-        if goal.up_to_scale is not None and _may_fall_apart(problem):
+        if goal.up_to_scale is not None and _may_be_disconnected(problem):
             from bayescli.engine.pruning import prune_irrelevant
 
             relevant = problem._replace(factors=prune_irrelevant(problem, goal.up_to_scale))
@@ -107,6 +107,7 @@ class Planner:
         return min(cost * LISTS.seconds_per_entry, self._import_seconds + cost * ARRAY_SECONDS)
 
     def _prune_and_search(self, problem: Problem, goal: Goal) -> Prepared:
+        """The second try: domain pruning, relevance pruning on what that fixes, and a search for a good order."""
         from bayescli.engine.pruning import prune_domains, prune_irrelevant
 
         restriction = Restriction(problem.fixed) if goal.every_state else prune_domains(problem)

@@ -139,9 +139,9 @@ class SparseProgram(NamedTuple):
             tops = case_maxima(logs)
             leaves[leaf] = scope, logs - tops
             log_scales += tops
-        domains, blank = [], np.full(findings.count, -1)
+        domains, unobserved = [], np.full(findings.count, -1)
         for variable, size in enumerate(problem.sizes):
-            codes, states = findings.codes.get(variable, blank), np.arange(size or 1)[:, None]
+            codes, states = findings.codes.get(variable, unobserved), np.arange(size or 1)[:, None]
             allowed = (codes == states) | (codes < 0)
             domains.append(
                 pack(allowed & (states == problem.fixed[variable]) if variable in problem.fixed else allowed)

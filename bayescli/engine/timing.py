@@ -14,6 +14,7 @@ _KARATSUBA_WORDS = 70  # from which it does better than that
 
 
 def on_lists(kernel: Kernel[V]) -> bool:
+    """Whether a kernel is plain Python, and not numpy."""
     return isinstance(kernel, ListKernel | FractionKernel)
 
 

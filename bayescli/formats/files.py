@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from bayescli import limits
-from bayescli.errors import BayesError, InputError, InvalidNetworkError, LimitError, Source, likely_meant
+from bayescli.errors import BayesError, InputError, InvalidNetworkError, LimitError, Source
 from bayescli.model.network import Definition
 from bayescli.text import Decoder
 from bayescli.validation.draft import Draft
@@ -114,6 +114,8 @@ def _path_remedy(path: str) -> str:
     folder, name = os.path.split(path)
     neighbours = sorted(other for other in glob("*", root_dir=folder or ".") if other != name)
     by_stem = {other.partition(".")[0]: other for other in neighbours}
+    from bayescli.spelling import likely_meant
+
     if near := likely_meant(name, neighbours) or by_stem.get(likely_meant(name.partition(".")[0], by_stem) or ""):
         return f"did you mean `{os.path.join(folder, near)}`?"
     return "check the path; `bayes example` lists the bundled networks"

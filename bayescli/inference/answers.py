@@ -87,7 +87,7 @@ def value_of(solver: Solver, question: Question) -> Value:
     return moment(solver, question.function, question.quantity, question.evidence)
 
 
-def revised(network: Definition, evidence: Evidence) -> Evidence:
+def with_jeffrey_weights(network: Definition, evidence: Evidence) -> Evidence:
     """The evidence, with weights for the probabilities that it states (Jeffrey's rule)."""
     if not evidence.has_stated_probabilities():
         return evidence
@@ -144,7 +144,9 @@ def with_full_names(network: Definition, text: str) -> str:
 
 def scope_of(network: Definition) -> Scope:
     """The names that a query may use."""
-    return Scope(network.variables, network.parameters, exact=network.exact, revise=partial(revised, network))
+    return Scope(
+        network.variables, network.parameters, exact=network.exact, revise=partial(with_jeffrey_weights, network)
+    )
 
 
 def read_evidence(network: Definition, source: Source) -> Evidence:

@@ -21,7 +21,7 @@ from bayescli.engine.planner import Goal
 from bayescli.engine.pool import Resources
 from bayescli.inference.densities import Columns, log_table, missing_in
 from bayescli.inference.factors import Factors, TableCache
-from bayescli.inference.missing import Group, Imputation, completions, groups_of
+from bayescli.inference.missing import Group, Imputation, groups_of, imputations
 from bayescli.inference.solver import Scenario
 from bayescli.model.cpds import Normal, Table
 from bayescli.model.events import variables_in
@@ -34,13 +34,13 @@ Kept = TypeVar("Kept")
 _GROUP_ENTRIES = 2**16
 _MOST_STATES = 200
 _SOFT_ENTRIES = 2**22  # in all the per-case tables that are in hand at once
-_WORTH_MERGING = 300  # entries of work for a case, from which it pays to look for repeats
+_WORTH_DEDUPLICATING = 300  # entries of work for a case, from which it pays to look for repeats
 _KEPT_PROGRAMS = 256
-_MOSTLY_BLANK = 0.8  # the share of the cells from which cases may do better apart
+_MOSTLY_MISSING = 0.8  # the share of the cells from which cases may do better apart
 _TRIAL_CASES = 5  # that are planned apart, to see what that would cost
 _FACTOR_ENTRIES = 40_000  # of work that take as long as a factor does in a single query, however small it is
 _SPARSE_SLACK = 4  # how far a sparse program may beat its prediction, as zeros rule out states
-_WORTH_COMPILING = 8  # cases with the same blanks
+_WORTH_COMPILING = 8  # cases with the same values missing
 
 
 def has_batch_form(
@@ -50,10 +50,10 @@ def has_batch_form(
     evidence: Evidence = NO_EVIDENCE,
     complete: Collection[int] = (),
 ) -> bool:
-    """Whether a `Batch` can take cases with the columns `observed`, of which those in `complete` have no blanks.
+    """Whether a `Batch` can take cases with the columns `observed`, of which those in `complete` lack no value.
 
     Any discrete model can. No continuous variable may be the target or be named by the common evidence, and none
-    that bears on the answer may be a `obstacle_to_batching`.
+    that bears on the answer may be an `obstacle_to_batching`.
     """
     scenario = Scenario.of(network, evidence)
     targets = [] if target is None else [target]
@@ -123,16 +123,16 @@ class Batch:
         result = Posteriors(np.empty((states, count)), np.empty(count), np.empty((states, count)))
         columns = with_values(columns) if count else {}
         for part, findings, _ in self.parts(columns, count):
-            for cases, program, some in self._sorted(tuple(columns), findings):
-                kinds: Indices | slice = slice(None)
-                if some.codes and not some.soft and program.work > _WORTH_MERGING + 4 * len(columns):
-                    first, kinds = distinct(list(some.codes.values()))
+            for cases, program, some in self._grouped(tuple(columns), findings):
+                inverse: Indices | slice = slice(None)
+                if some.codes and not some.soft and program.work > _WORTH_DEDUPLICATING + 4 * len(columns):
+                    first, inverse = distinct(list(some.codes.values()))
                     some = some.pick(first)
                 for whole, found in zip(result, program.posteriors(some, up_to_scale), strict=True):
-                    whole[..., part][..., cases] = found[..., kinds]
+                    whole[..., part][..., cases] = found[..., inverse]
         return result
 
-    def _sorted(
+    def _grouped(
         self, observed: tuple[int, ...], findings: Findings
     ) -> Iterator[tuple[Indices | slice, Program, Findings]]:
         """The cases in groups, each with a program: by the missing values of the variables that cost the most."""
@@ -147,7 +147,7 @@ class Batch:
             return
         program, chosen = self.program(observed, findings), []
         if isinstance(program, DenseProgram) and not findings.soft:
-            chosen = program.worth_sorting_by(findings, self.engine.resources.planning.replanning_entries)
+            chosen = program.worth_grouping_by(findings, self.engine.resources.planning.replanning_entries)
         if not chosen:
             yield slice(None), program, findings
             return
@@ -160,18 +160,18 @@ class Batch:
     def _is_quicker_apart(self, observed: tuple[int, ...], findings: Findings) -> bool:
         """Whether it pays to give each case a plan for its own findings, without the variables that those leave barren.
 
-        Dense tables repay sorting the cases instead, unless nearly all their cells are blank.
+        Dense tables repay grouping the cases instead, unless nearly all their values are missing.
         """
-        blanks = sum([np.count_nonzero(column < 0) for column in findings.codes.values()])
-        if findings.soft or not blanks or self.engine.resources.planning.tables:
+        missing = sum([np.count_nonzero(column < 0) for column in findings.codes.values()])
+        if findings.soft or not missing or self.engine.resources.planning.tables:
             return False
-        if blanks > _MOSTLY_BLANK * findings.count * len(findings.codes):
+        if missing > _MOSTLY_MISSING * findings.count * len(findings.codes):
             together = self._work(observed, findings)
         elif isinstance(program := self.program(observed, findings), DenseProgram):
             return False
         else:
             together = program.work / _SPARSE_SLACK
-        if together < _FACTOR_ENTRIES * (len(findings.codes) - blanks / findings.count):  # each finding has a factor
+        if together < _FACTOR_ENTRIES * (len(findings.codes) - missing / findings.count):  # each finding has a factor
             return False
         spread = np.linspace(0, findings.count - 1, _TRIAL_CASES).astype(int)
         trials = (_of_one_pattern(findings, case) for case in spread[:, None])
@@ -211,7 +211,7 @@ class Batch:
     def parts(self, columns: Columns, count: int) -> Iterator[tuple[slice, Findings, list[list[Imputation]]]]:
         """The cases in the engine's terms, in as many parts as memory requires.
 
-        Each part comes with each group's completions, from which its table was made. A lone variable has none.
+        Each part comes with each group's imputations, from which its table was made. A lone variable has none.
         """
         network, sizes, groups = self.network, self.network.variables.sizes, self.groups(columns)
         # A lookup for a column with missing values has a row for each state, each as long as there are states.
@@ -222,29 +222,29 @@ class Batch:
         for start in range(0, count, step):
             part = slice(start, min(start + step, count))
             size, some = part.stop - start, {variable: column[part] for variable, column in columns.items()}
-            soft, completed = [], []
+            soft, imputed = [], []
             for group in groups:
                 if len(group.members) == 1:
                     (member,), own = group.members, []
                     logs = log_table(network, member, some, size) + log(sizes[member] or 1)
                 else:
-                    own = list(completions(network, group, some, size))
-                    logs = np.reshape([completion.log_densities for completion in own], (*group.shape, size))
+                    own = list(imputations(network, group, some, size))
+                    logs = np.reshape([imputation.log_densities for imputation in own], (*group.shape, size))
                 soft.append((group.scope, logs))
-                completed.append(own)
+                imputed.append(own)
             for v in long:
                 soft.append(((v,), np.where((some[v] == np.arange(sizes[v])[:, None]) | (some[v] < 0), 0.0, -np.inf)))
-            yield part, Findings(size, {v: some[v] for v in some if sizes[v] > 1 and v not in long}, soft), completed
+            yield part, Findings(size, {v: some[v] for v in some if sizes[v] > 1 and v not in long}, soft), imputed
 
-    def program(self, observed: tuple[int, ...], findings: Findings, back: bool = False) -> Program:
-        """The compiled plan for findings of this pattern; with `back`, one that also gives expected counts."""
+    def program(self, observed: tuple[int, ...], findings: Findings, with_counts: bool = False) -> Program:
+        """The compiled plan for findings of this pattern. `with_counts` asks that it give expected counts too."""
         problem = self.factors(observed)[0].problem()
         pattern = pattern_of(findings, problem, self.keep)
         with self._compiling:
-            found = self._programs.get((pattern, observed, back))
+            found = self._programs.get((pattern, observed, with_counts))
             if found is None:
-                found = compile_program(problem, self.keep, pattern, back, self.engine)
-                _remember(self._programs, (pattern, observed, back), found)
+                found = compile_program(problem, self.keep, pattern, with_counts, self.engine)
+                _remember(self._programs, (pattern, observed, with_counts), found)
         return found
 
 
@@ -255,12 +255,12 @@ def with_values(columns: Columns) -> Columns:
 
 def by_missingness(columns: Columns, variables: list[int]) -> list[Indices]:
     """The cases in groups, by which of these variables are missing."""
-    kinds = distinct([missing_in(columns[variable]).view(np.int8) for variable in variables])[1]
-    return np.split(kinds.argsort(kind="stable"), np.bincount(kinds).cumsum()[:-1])
+    patterns = distinct([missing_in(columns[variable]).view(np.int8) for variable in variables])[1]
+    return np.split(patterns.argsort(kind="stable"), np.bincount(patterns).cumsum()[:-1])
 
 
 def _of_one_pattern(findings: Findings, cases: Indices) -> Findings:
-    """Some cases that have the same blanks, without those columns."""
+    """Some cases that have the same values missing, without those columns."""
     return Findings(len(cases), {v: column[cases] for v, column in findings.codes.items() if column[cases[0]] >= 0})
 
 
@@ -275,19 +275,19 @@ def batch_moments(batch: Batch, target: int, columns: Columns, count: int) -> Fl
     """The law of total variance: a row of means and a row of standard deviations, with NaN for an impossible case.
 
     Given its group's discrete parents the target is normal, so its posterior is a mixture over their configurations.
-    The batch has no target of its own, and takes this one as a blank.
+    The batch has no target of its own, and takes this one as missing in every case.
     """
     columns, results = {**columns, target: np.full(count, np.nan)}, np.empty((2, count))
     position, group = next((n, group) for n, group in enumerate(batch.groups(columns)) if target in group.members)
     member = group.members.index(target)
-    for part, findings, completed in batch.parts(columns, count):
-        expected = batch.program(tuple(columns), findings, back=True).expected(findings, np.ones(findings.count))
+    for part, findings, imputed in batch.parts(columns, count):
+        expected = batch.program(tuple(columns), findings, with_counts=True).expected(findings, np.ones(findings.count))
         shares = expected.shares[position].reshape(-1, findings.count)
         some = {variable: column[part] for variable, column in columns.items()}
         means, remainders, variances = np.empty((3, *shares.shape))
-        for index, normal in enumerate(completed[position] or completions(batch.network, group, some, findings.count)):
+        for index, normal in enumerate(imputed[position] or imputations(batch.network, group, some, findings.count)):
             means[index], remainders[index] = normal.columns[target], normal.remainders[member]
-            variances[index] = (normal.roots[:, member] ** 2).sum(axis=1)[normal.kinds]
+            variances[index] = (normal.roots[:, member] ** 2).sum(axis=1)[normal.patterns]
         with np.errstate(invalid="ignore", divide="ignore"):
             shares = shares / shares.sum(axis=0)
             # Measured from the likeliest part, equal means leave no spread, however large they are.

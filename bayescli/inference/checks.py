@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from bayescli import limits
 from bayescli.engine.pool import Resources
-from bayescli.errors import BayesError, Diagnostic, InvalidNetworkError, LimitError, at_most
+from bayescli.errors import BayesError, Diagnostic, InvalidNetworkError, LimitError, in_file_order
 from bayescli.inference.answers import operand_values, solver_for
 from bayescli.language import syntax
 from bayescli.language.arithmetic import compare
@@ -31,7 +31,9 @@ def failed_checks(network: Definition, resources: Resources) -> list[Diagnostic]
             for check in network.checks
             for phase in networks_for(network, [check.text], resources)
         )
-        return at_most(list(dict.fromkeys(found for each in unrolled for found in failed_checks(each, resources))))
+        return in_file_order(
+            list(dict.fromkeys(found for each in unrolled for found in failed_checks(each, resources)))
+        )
     if not network.checks and not isinstance(network, Facts):
         return []
     try:
@@ -54,7 +56,7 @@ def failed_checks(network: Definition, resources: Resources) -> list[Diagnostic]
             continue
         if not compare(query, values):
             failures.append(Diagnostic("check", *_explained(text, query, values), start, end, network.source))
-    return at_most(failures)
+    return in_file_order(failures)
 
 
 def _explained(text: str, query: syntax.Comparison, values: Sequence[Fraction]) -> tuple[str, str]:

@@ -31,7 +31,7 @@ from bayescli.numeric import NEAR_ONE, Number, Numbers, normalise, ratio, total
 
 _WORTH_SPLITTING = 2.0  # predicted seconds for all marginals, past which several smaller passes are considered
 _MOST_ASKED_APART = 20  # marginals, where one pass for them all does not fit in memory
-_MANY = 20  # findings of a diagnosis, and parents of each, that make it dense
+_DENSE = 20  # findings of a diagnosis, and parents of each, from which it counts as dense
 
 
 class ExactSolver(Solver):
@@ -144,9 +144,9 @@ class ExactSolver(Solver):
 
     def impossible(self, evidence: Evidence) -> ImpossibleEvidenceError:
         """The error for evidence of probability 0, which names the findings that conflict."""
-        return impossible_evidence(evidence, self.network, self._may_hold)
+        return impossible_evidence(evidence, self.network, self._is_possible)
 
-    def _may_hold(self, evidence: Evidence) -> bool:
+    def _is_possible(self, evidence: Evidence) -> bool:
         try:
             return any(self.weights((), evidence, up_to_scale=True))
         except LimitError:  # part of the evidence can be harder than the whole
@@ -203,12 +203,12 @@ def _all_marginals(exact: ExactSolver, variables: Sequence[int], evidence: Evide
 
 def _is_dense_diagnosis(parents: graph.Graph, variables: Sequence[int], evidence: Evidence) -> bool:
     """Whether many barren variables share their many parents. The planner takes seconds to give up on those."""
-    wide = {variable for variable in variables if len(parents[variable]) >= _MANY}
-    if len(wide) < _MANY:
+    wide = {variable for variable in variables if len(parents[variable]) >= _DENSE}
+    if len(wide) < _DENSE:
         return False
     wide -= graph.ancestors(parents, [*evidence.variables(), *(p for v in variables for p in parents[v])])
     causes = [parent for variable in wide for parent in parents[variable]]
-    return len(wide) >= _MANY and len(causes) > 2 * len(set(causes))
+    return len(wide) >= _DENSE and len(causes) > 2 * len(set(causes))
 
 
 def _barren_groups(parents: graph.Graph, variables: Sequence[int], evidence: Evidence) -> list[list[int]]:

@@ -177,8 +177,8 @@ class Factors:
             for parent, rows in effects.items():
                 self.add((parent,), [row[least] for row in rows])
             return
-        if links := range(len(self.sizes), len(self.sizes) + len(effects) - 1):
-            self.noisy.append(NoisyFactor(variable, cpd.ranking, cpd.leak, effects, links))
+        if auxiliaries := range(len(self.sizes), len(self.sizes) + len(effects) - 1):
+            self.noisy.append(NoisyFactor(variable, cpd.ranking, cpd.leak, effects, auxiliaries))
         so_far: tuple[int, ...] = ()  # the variable for the maximum so far; at first there is only the leak
         for position, parent in enumerate(sorted(effects), 1):
             auxiliary = variable if position == len(effects) else self.new_auxiliary(size, (*so_far, parent))

@@ -1,8 +1,8 @@
 """Integrates missing continuous values out of a batch, for each configuration of their discrete parents.
 
 Given those parents, the log density of a group is minus half a sum of squared residuals, which are linear in the
-missing values. So the posterior mean is a least-squares solution. Cases with the same values missing are of one *kind*,
-and share one QR factorisation.
+missing values. So the posterior mean is a least-squares solution. Cases with the same *pattern* of missing values
+share one QR factorisation.
 """
 
 from __future__ import annotations
@@ -41,14 +41,14 @@ class Imputation(NamedTuple):
 
     columns: dict[int, Array]  # those parents' states, and the continuous columns with means in place of missing values
     log_densities: Floats  # of the values that are there
-    kinds: NDArray[np.intp]  # of each case, by which values are missing
+    patterns: NDArray[np.intp]  # of each case, by which values are missing
     remainders: Floats  # by [member, case], what rounding has left out of the means
-    factors: Factorisation[Floats]  # of every kind at once
-    free: Floats  # by [member, kind], 1 where the member is missing and else 0
+    factors: Factorisation[Floats]  # of every pattern at once
+    free: Floats  # by [member, pattern], 1 where the member is missing and else 0
 
     @property
     def roots(self) -> Floats:
-        """For each kind, a matrix R such that R R' is the members' covariance; its columns solve for each noise."""
+        """For each pattern, a matrix R such that R R' is the members' covariance; its columns solve for each noise."""
         noises = np.zeros((len(self.factors.rows), len(self.free), 1))
         noises[list(self.factors.pivots.values()), range(len(self.free))] = 1
         draws = self.factors.solve(list(noises))
@@ -67,22 +67,22 @@ def groups_of(network: Network, mixed: Sequence[int], complete: Collection[int])
     return groups
 
 
-def completions(network: Network, group: Group, columns: Columns, count: int) -> Iterator[Imputation]:
+def imputations(network: Network, group: Group, columns: Columns, count: int) -> Iterator[Imputation]:
     """Gaussian conditioning of every case, for each configuration of the group's scope, the last changing fastest."""
     members, sizes = group.members, network.variables.sizes
     parents = dict.fromkeys(parent for member in members for parent in network.parents[member])
     values = np.array([columns.get(member, np.full(count, np.nan)) for member in members])
     missing = np.isnan(values)
-    first, kinds = distinct(list(missing))
+    first, patterns = distinct(list(missing))
     free = missing[:, first].astype(float)
     start = np.where(missing, 0.0, values)
     outside = {parent: columns[parent] for parent in parents if not sizes[parent] and parent not in members}
     for configuration in assignments(group.scope, sizes):
         states = {parent: 0 for parent in parents if sizes[parent]} | dict(zip(group.scope, configuration, strict=True))
         normals = {member: cast(Normal, network.outcome(member, states)) for member in members}
-        slopes = _slopes(normals)
-        factors = _factorise(slopes, free)
-        of_cases = factors.mapped(lambda of_kinds: of_kinds.take(kinds))
+        jacobian = _jacobian(normals)
+        factors = _factorise(jacobian, free)
+        of_cases = factors.mapped(lambda of_patterns: of_patterns.take(patterns))
         errors = _residuals(normals, start, outside)
         step = _least_squares(of_cases, errors) * missing
         means, remainders = start + step, np.broadcast_to(0.0, start.shape)
@@ -90,12 +90,12 @@ def completions(network: Network, group: Group, columns: Columns, count: int) ->
             errors = _residuals(normals, means, outside)
             step = _least_squares(of_cases, errors) * missing
             remainders = step + lost_in_reading(means)
-            _require_resolved(errors, errors + slopes @ step)
-        errors += slopes @ step
-        logs = _log_volumes(factors, free)[kinds] + sum(map(log_normal, errors, normals.values()))
+            _require_resolved(errors, errors + jacobian @ step)
+        errors += jacobian @ step
+        logs = _log_normalisers(factors, free)[patterns] + sum(map(log_normal, errors, normals.values()))
         filled: dict[int, Array] = {variable: np.broadcast_to(state, count) for variable, state in states.items()}
         filled |= outside | dict(zip(members, means, strict=True))
-        yield Imputation(filled, logs, kinds, remainders, factors, free)
+        yield Imputation(filled, logs, patterns, remainders, factors, free)
 
 
 def _residuals(normals: Mapping[int, Normal], values: Floats, outside: Columns) -> Floats:
@@ -110,20 +110,20 @@ def _require_resolved(before: Floats, after: Floats) -> None:
         raise beyond_doubles()
 
 
-def _slopes(normals: Mapping[int, Normal]) -> Floats:
+def _jacobian(normals: Mapping[int, Normal]) -> Floats:
     """The Jacobian: the derivative of each member's residual by each member."""
-    positions, slopes = {member: position for position, member in enumerate(normals)}, np.eye(len(normals))
-    for row, (mean, variance) in zip(slopes, normals.values(), strict=True):
+    positions, jacobian = {member: position for position, member in enumerate(normals)}, np.eye(len(normals))
+    for row, (mean, variance) in zip(jacobian, normals.values(), strict=True):
         for parent, weight in mean.weights:
             if parent in positions:
                 row[positions[parent]] -= weight
         row /= sqrt(variance)
-    return slopes
+    return jacobian
 
 
-def _factorise(slopes: Floats, free: Floats) -> Factorisation[Floats]:
-    """For every kind of case at once. `free` has a row for each member, which is 1 in the kinds where it is missing."""
-    rows = [{member: free[member] * row[member] for member in np.flatnonzero(row).tolist()} for row in slopes]
+def _factorise(jacobian: Floats, free: Floats) -> Factorisation[Floats]:
+    """QR factorisation for every pattern at once. `free` is 1 where a [member, pattern] is missing."""
+    rows = [{member: free[member] * row[member] for member in np.flatnonzero(row).tolist()} for row in jacobian]
     rows += [{member: 1 - own} for member, own in enumerate(free)]  # these hold the values that are there in place
     return Factorisation(rows)
 
@@ -134,7 +134,7 @@ def _least_squares(factors: Factorisation[Floats], errors: Floats) -> Floats:
     return np.array([step[member] for member in range(len(errors))])
 
 
-def _log_volumes(factors: Factorisation[Floats], free: Floats) -> Floats:
-    """For each kind, minus the logarithm of the posterior density at the means."""
+def _log_normalisers(factors: Factorisation[Floats], free: Floats) -> Floats:
+    """For each pattern, minus the logarithm of the posterior density at the means."""
     diagonal = np.abs([factors.rows[index][member] for member, index in factors.pivots.items()])
     return np.asarray((free * LOG_ROOT_TWO_PI - np.log(diagonal)).sum(axis=0))

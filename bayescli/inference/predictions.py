@@ -1,4 +1,4 @@
-"""`predict`: streams a dataset's chunks to workers, which add results to each case and may fill in its blanks."""
+"""`predict`: streams a dataset's chunks to workers, which add results to each case and may impute missing values."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Request(NamedTuple):
     fill: bool = False
     log_likelihood: bool = False
     unknown_is_blank: bool = False
-    keeps_types: bool = False  # filling may change a column's type, so a first pass finds those that have no blanks
+    keeps_types: bool = False  # filling may change a column's type, so a first pass finds those that are complete
 
 
 class PredictionTotals(NamedTuple):
@@ -91,7 +91,7 @@ class Prediction(NamedTuple):
 
 
 def chunk_bytes(network: Network, request: Request) -> int:
-    """Cases that must be solved one by one come in small chunks, so that results and progress keep moving."""
+    """The size of a chunk of cases. It is small if they must be solved one by one, so that progress shows."""
     others = set(range(len(network.variables))).difference(request.targets)
     is_quick = all(can_batch(network, target, others, request.evidence, others) for target in request.targets)
     return CHUNK_BYTES if is_quick else CHUNK_BYTES >> 6
@@ -187,7 +187,7 @@ class _Worker(NamedTuple):
             columns.append(Results(np.where(failed, np.nan, logs), {}))
         filled = {}
         if request.fill:
-            completed = self._completed(encoded.values, failed, refusals)
+            completed = self._imputed(encoded.values, failed, refusals)
             for variable in self.to_fill:
                 is_filled = missing_in(encoded.values[variable]) & ~failed
                 # A state that the model lacks is still the user's datum.
@@ -204,8 +204,8 @@ class _Worker(NamedTuple):
     def _log_likelihoods(self, columns: Columns, count: int) -> Array:
         return log_likelihoods(self.network, columns, count, self.memory, self.request.evidence)
 
-    def _completed(self, columns: Columns, failed: Bools, refusals: dict[int, BayesError]) -> Columns:
-        """Each blank as its most probable state, or its mean. Cases that have none are added to those that `failed`.
+    def _imputed(self, columns: Columns, failed: Bools, refusals: dict[int, BayesError]) -> Columns:
+        """Imputes each missing value as its most probable state, or its mean. Cases where that fails join `failed`.
 
         States that are each the most probable may be impossible together. Such a case is filled a column at a time.
         """

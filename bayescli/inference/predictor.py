@@ -37,7 +37,7 @@ _LEAST_LOG = -1e15  # below this, a logarithm does not hold even the first digit
 
 
 class Answers(NamedTuple):
-    """`values` has a column for each case, and a row for each state, or for the mean and the standard deviation."""
+    """The target's posteriors: a column for each case, and a row for each state, or for the mean and the SD."""
 
     values: Floats  # NaN if the case is impossible, or is refused
     tiny: list[dict[int, Decimal]]  # for each row, by case: what lies below the range of a double
@@ -47,11 +47,11 @@ class Answers(NamedTuple):
 def can_batch(
     network: Network, target: int, observed: Collection[int], evidence: Evidence, complete: Collection[int]
 ) -> bool:
-    """Whether cases with the columns `observed`, of which those in `complete` have no blanks, can run together."""
+    """Whether cases with the columns `observed`, of which those in `complete` lack no value, can run together."""
     if not network.variables[target].continuous:
         return has_batch_form(network, target, observed, evidence, complete)
-    as_a_blank = has_batch_form(network, None, [*observed, target], evidence, complete)
-    return as_a_blank and not nonlinear_parents(network, target)
+    if_missing = has_batch_form(network, None, [*observed, target], evidence, complete)
+    return if_missing and not nonlinear_parents(network, target)
 
 
 class Predictor:
@@ -61,13 +61,14 @@ class Predictor:
         self.network, self.target, self.evidence = network.replace(source=None, warnings=()), target, evidence
         self._memory = memory
         self._batch = Batch(network, None if network.variables[target].continuous else target, evidence, memory)
-        self._solver = _Solver(network, Resources(memory, jobs=1))
+        self._solver = _CaseSolver(network, Resources(memory, jobs=1))
         self._solving = threading.Lock()  # the solver is plain Python, which threads would only slow
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.network, self.target, self.evidence, self._memory)
 
     def answers(self, columns: Columns, count: int) -> Answers:
+        """The posterior in each of `count` cases. Every column is evidence, so leave out the target's own."""
         rows = self.network.variables.sizes[self.target] or 2
         answers = Answers(np.full((rows, count), np.nan), [{} for _ in range(rows)], {})
         if count:
@@ -75,18 +76,16 @@ class Predictor:
         return answers
 
     def _fill(self, columns: Columns, cases: Codes, answers: Answers) -> None:
-        """Writes the answers for some cases. If no batch can take them all, they are split by which numbers are
-        missing.
-        """
+        """Writes the answers for some cases. If no batch can take them all, they are grouped by missing numbers."""
         columns = with_values(columns)
         numeric = [variable for variable, column in columns.items() if column.dtype.kind == "f"]
-        gapped = [variable for variable in numeric if missing_in(columns[variable]).any()]
-        if not can_batch(self.network, self.target, columns, self.evidence, set(numeric).difference(gapped)):
-            if not gapped:
+        incomplete = [variable for variable in numeric if missing_in(columns[variable]).any()]
+        if not can_batch(self.network, self.target, columns, self.evidence, set(numeric).difference(incomplete)):
+            if not incomplete:
                 with self._solving:
                     self._case_by_case(columns, cases, answers)
                 return
-            for some in by_missingness(columns, gapped):
+            for some in by_missingness(columns, incomplete):
                 self._fill({variable: column[some] for variable, column in columns.items()}, cases[some], answers)
         elif self.network.variables[self.target].continuous:
             answers.values[:, cases] = batch_moments(self._batch, self.target, columns, len(cases))
@@ -121,9 +120,11 @@ class Predictor:
                     answers.tiny[row].update(dict.fromkeys(same, value))
 
 
-class _Solver(ExactSolver):
+class _CaseSolver(ExactSolver):
+    """An exact solver that does not search impossible evidence for its minimal conflict."""
+
     def impossible(self, evidence: Evidence) -> ImpossibleEvidenceError:
-        """Finding which findings conflict would cost many answers for each impossible case."""
+        """The search would cost many answers for each impossible case."""
         return ImpossibleEvidenceError("impossible", "this case is impossible")
 
 

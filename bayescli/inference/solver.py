@@ -93,8 +93,7 @@ T = TypeVar("T")
 
 
 def minimal_conflict(items: Sequence[T], possible: Callable[[list[T]], bool]) -> list[T]:
-    """QuickXplain (Junker, 2004): of items that cannot all hold, a subset that cannot, and from which none can be
-    spared.
+    """QuickXplain (Junker, 2004): a minimal subset that cannot hold, of items that cannot all hold.
 
     It finds k of n items in about 2k log(n / k) calls of `possible`.
     """

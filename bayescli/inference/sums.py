@@ -6,14 +6,14 @@ from bayescli import limits
 from bayescli.errors import LimitError
 from bayescli.model.events import RELATIONS, Is, WeightedSum
 
-Link = tuple[int, int, list[int]]  # a variable, the number of states after it, and the factor's values
+SumStep = tuple[int, int, list[int]]  # a variable, the number of states after it, and the factor's values
 
 
-def partial_sums(event: WeightedSum, parts: Sequence[Is], sizes: Sequence[int]) -> Iterator[Link]:
+def partial_sums(event: WeightedSum, parts: Sequence[Is], sizes: Sequence[int]) -> Iterator[SumStep]:
     """For each variable, the deterministic factor over (the sum before, the variable, the sum after).
 
     Partial sums that settle the event, whatever is still to be added, are merged into the two states false and true.
-    So "at least k of n" needs about k states, and the last link has only those two. `parts` stand for the event's own.
+    So "at least k of n" needs about k states, and the last step has only those two. `parts` stand for the event's own.
     """
     (weights, bound), holds = event.in_whole_numbers(), RELATIONS[event.relation]
     addends: dict[int, list[int]] = {}  # what each state of a variable adds, in whole numbers
@@ -39,7 +39,7 @@ def partial_sums(event: WeightedSum, parts: Sequence[Is], sizes: Sequence[int]) 
         if (entries := entries + len(targets) * (2 + len(totals))) > limits.TABLE_ENTRIES:
             message = f"the partial sums here need more than the limit of {limits.TABLE_ENTRIES:,} table entries"
             raise LimitError("table-size", message, "use fewer terms or rounder multiples, or estimate with --samples")
-    tables: dict[tuple[int, tuple[int, ...]], list[int]] = {}  # most links of a long chain are alike
+    tables: dict[tuple[int, tuple[int, ...]], list[int]] = {}  # most steps of a long chain are alike
     for variable, size, moves in steps:
         if (size, moves) not in tables:
             values = tables[size, moves] = [0] * (len(moves) * size)

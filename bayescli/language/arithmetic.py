@@ -22,7 +22,7 @@ _WIDE_BITS = -100  # log2 of the relative error in a function worked out in wide
 
 
 def evaluate(node: Expression, resolve: Callable[[Word | Call], Any], exact: bool = False) -> Any:
-    """`resolve` gives names and probabilities their values: fractions, or anything else that has `+ - * /`.
+    """The value of an expression. `resolve` gives those of its leaves: fractions, or anything else with `+ - * /`.
 
     With `exact`, a power that is not a fraction is refused, not rounded. Without it probabilities carry rounding, and
     a difference that is no more than their rounding is 0.
@@ -42,7 +42,7 @@ def _evaluate(node: Expression, resolve: Callable[[Word | Call], Any], exact: bo
         value = resolve(node)
         if exact or isinstance(node, Word):
             return value, -inf
-        return value, _size(1 - value if node.function == "P" and value > NEAR_ONE else value) - _SURE_BITS
+        return value, _log2(1 - value if node.function == "P" and value > NEAR_ONE else value) - _SURE_BITS
     if node.operators[0] in FUNCTIONS:
         return _apply(node, [_evaluate(operand, resolve, exact) for operand in node.operands], exact)
     value, error = _evaluate(node.operands[0], resolve, exact)
@@ -65,10 +65,10 @@ def _evaluate(node: Expression, resolve: Callable[[Word | Call], Any], exact: bo
             error = -inf
         elif sign in "+-":
             error = max(error, right_error)
-            if error > -inf and _size(value) <= error:
+            if error > -inf and _log2(value) <= error:
                 value = Fraction(0)
         elif max(error, right_error) > -inf:
-            error = _size(value) + max(error - _size(left), right_error - _size(right)) if left and right else -inf
+            error = _log2(value) + max(error - _log2(left), right_error - _log2(right)) if left and right else -inf
     return value, error
 
 
@@ -83,12 +83,12 @@ def _apply(node: Operation, arguments: list[tuple[Any, float]], exact: bool) -> 
         raise InputError("domain", message, "check its argument", node.start, node.end)
     if name == "sqrt":
         value = square_root(x, exact, node.start, node.end)
-        return value, (error - _size(value) if value else -inf)
+        return value, (error - _log2(value) if value else -inf)
     if name == "exp":
         if abs(x) > 2 * limits.NUMBER_DIGITS:
             raise _too_long(node)
         value, rational = Fraction(WIDE.exp(widen(x))), x == 0
-        error = _size(value) + max(error, _WIDE_BITS)
+        error = _log2(value) + max(error, _WIDE_BITS)
     else:
         base = {"log2": 2, "log10": 10}.get(name)
         near_one = abs(x - 1) < _TOLERANCE  # where 34 digits of x would leave too few of x - 1
@@ -96,7 +96,7 @@ def _apply(node: Operation, arguments: list[tuple[Any, float]], exact: bool) -> 
         value /= Fraction(WIDE.ln(base)) if base else 1
         if rational := x == Fraction(base or 1) ** round(value):
             value = Fraction(round(value))
-        error = max(error - _size(x), _size(value) + _WIDE_BITS)
+        error = max(error - _log2(x), _log2(value) + _WIDE_BITS)
     if exact and not rational:
         raise InputError("irrational", f"this `{name}` is not a fraction", "leave out --exact", node.start, node.end)
     return value, -inf if exact else error
@@ -112,7 +112,7 @@ def square_root(value: Fraction, exact: bool, start: int = 0, end: int = 0) -> F
     return Fraction(WIDE.sqrt(widen(value)))
 
 
-def _size(value: Fraction) -> float:
+def _log2(value: Fraction) -> float:
     """The base-2 logarithm of a value's magnitude, to within 1."""
     return value.numerator.bit_length() - value.denominator.bit_length() if value else -inf
 
@@ -127,8 +127,8 @@ def literal_value(node: Literal) -> Fraction:
     return value / 100 if node.text.endswith("%") else value
 
 
-def measurable(value: Fraction, start: int, end: int) -> Fraction:
-    """A number for a continuous variable, which must be within the range of a double."""
+def in_double_range(value: Fraction, start: int, end: int) -> Fraction:
+    """The value, which is for a continuous variable. It is refused if a double could not hold it."""
     if value and not 1e-300 <= abs(value) <= 1e300:
         message = f"{format_number(value, 3)} is outside the limits of 1e-300 to 1e300"
         raise LimitError("number-size", message, "measure the variable in other units", start, end)
@@ -145,10 +145,10 @@ def compare(node: Comparison, values: list[Fraction]) -> bool:
         left, right = values[index : index + 2]
         margin = _TOLERANCE * max(abs(left), abs(right))
         near_one = min(left, right) > NEAR_ONE and max(left, right) <= 1
-        if near_one and all(map(_keeps_its_gap, node.operands[index : index + 2])):
+        if near_one and all(map(_is_accurate_near_one, node.operands[index : index + 2])):
             margin = _TOLERANCE * (1 - min(left, right))
         if relation in ("=", "!=", "≈"):
-            margin += max(_written_margin(operand, relation == "≈") for operand in node.operands[index : index + 2])
+            margin += max(_rounding_margin(operand, relation == "≈") for operand in node.operands[index : index + 2])
         outcome = "<" if left < right else ">"
         if abs(left - right) <= margin:
             outcome = "="
@@ -158,10 +158,11 @@ def compare(node: Comparison, values: list[Fraction]) -> bool:
 
 
 def has_function(node: Expression) -> bool:
+    """Whether an expression uses one of `FUNCTIONS`, and so may be irrational."""
     return isinstance(node, Operation) and (node.operators[0] in FUNCTIONS or any(map(has_function, node.operands)))
 
 
-def _keeps_its_gap(node: Expression) -> bool:
+def _is_accurate_near_one(node: Expression) -> bool:
     """Whether its distance from 1 has all its digits: so for `P(A)`, a number or `1 - x`, but not for a sum."""
     if isinstance(node, Operation):
         return _is_taken_from("1", node)
@@ -183,7 +184,7 @@ def leaves(node: Query) -> Iterator[Word | Call]:
         yield node
 
 
-def _written_margin(node: Expression, any_number: bool) -> Fraction:
+def _rounding_margin(node: Expression, any_number: bool) -> Fraction:
     """Half a unit in the last place of a plain decimal with three or more significant digits, or of `any_number`."""
     if isinstance(node, Operation) and _is_taken_from("0", node):
         node = node.operands[1]
@@ -191,7 +192,7 @@ def _written_margin(node: Expression, any_number: bool) -> Fraction:
         digits, scale = node.operands
         base = scale.operands[0] if isinstance(scale, Operation) and scale.operators == ("^",) else None
         if isinstance(base, Literal) and base.text == "10" and not any(leaves(scale)):
-            return _written_margin(digits, True) * Fraction(evaluate(scale, str))
+            return _rounding_margin(digits, True) * Fraction(evaluate(scale, str))
     if isinstance(node, Literal) and any_number:
         last_place = int(Decimal(node.text.rstrip("% ").replace(",", "")).as_tuple().exponent)
         return Fraction(10) ** last_place / (200 if node.text.endswith("%") else 2)

@@ -90,9 +90,9 @@ def _over_steps(event: Event, negated: bool) -> Event:
     if isinstance(event, Atom):
         parts = [event._replace(name=name) for name in each_step(event.name)]
     elif isinstance(event, Comparison):
-        for place, operand in enumerate(event.operands):
+        for position, operand in enumerate(event.operands):
             if isinstance(operand, Word) and (names := each_step(operand)) != [operand]:
-                before, after = event.operands[:place], event.operands[place + 1 :]
+                before, after = event.operands[:position], event.operands[position + 1 :]
                 parts = [event._replace(operands=(*before, name, *after)) for name in names]
     if negated and len(parts) > 1:
         message = "`not` before several steps could mean at none of them, or not at all of them"

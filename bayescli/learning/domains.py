@@ -11,12 +11,13 @@ from bayescli import limits
 from bayescli.data.dataset import Dataset
 from bayescli.data.encoding import Encoder, is_count_name, is_total
 from bayescli.engine.pool import Resources
-from bayescli.errors import BayesError, InputError, LimitError, likely_meant, listing
+from bayescli.errors import BayesError, InputError, LimitError, listing
 from bayescli.learning.estimator import Say
 from bayescli.learning.survey import COMMONER, Survey, survey_chunk, survey_columns
 from bayescli.model.names import fold_name
 from bayescli.model.network import Definition, Partial, Structure
 from bayescli.model.variables import BOOLEAN_STATES, TRUTH, Variable, Variables
+from bayescli.spelling import likely_meant
 from bayescli.validation.draft import check_name
 
 MOST_NUMBERED_STATES = 20

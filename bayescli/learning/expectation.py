@@ -93,7 +93,7 @@ def _expect(batch: Batch, estimators: Estimators, cases: Cases) -> Share:
     log_likelihood, terms = 0.0, []
     for part, findings, completed in batch.parts(cases.columns, len(cases.weights)):
         some = cases.pick(part)
-        expected = batch.program(observed, findings, back=True).expected(findings, some.weights)
+        expected = batch.program(observed, findings, with_counts=True).expected(findings, some.weights)
         log_likelihood += float(some.weights @ expected.log_totals)
         if log_likelihood == -inf:
             break
@@ -124,7 +124,7 @@ def _gaussian_statistics(
     terms: Terms = []
     for posterior, weights in zip(posteriors, shares, strict=True):
         # Each pattern of missing values has one covariance. Their weighted sum, as a square root, is this stack.
-        roots = posterior.roots * np.sqrt(np.bincount(posterior.kinds, weights))[:, None, None]
+        roots = posterior.roots * np.sqrt(np.bincount(posterior.patterns, weights))[:, None, None]
         stack = np.concatenate(roots.transpose(0, 2, 1))
         root = triangular_root(stack[stack.any(axis=1)])
         for member in group.members:

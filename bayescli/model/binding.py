@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayescli.errors import InputError, listing, suggest
 from bayescli.language import syntax
-from bayescli.language.arithmetic import evaluate, has_function, leaves, measurable
+from bayescli.language.arithmetic import evaluate, has_function, in_double_range, leaves
 from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.scanner import comma_remedy
 from bayescli.language.words import COMPLEMENTS, each_step, format_name, format_state
@@ -321,7 +321,7 @@ class Scope(NamedTuple):
 
     def _point(self, word: syntax.Word) -> Fraction:
         try:
-            return measurable(self.number(parse_expression(word.text)), word.start, word.end)
+            return in_double_range(self.number(parse_expression(word.text)), word.start, word.end)
         except InputError:
             remedy = "a continuous variable takes a number, such as 3.2"
             raise InputError("not-a-number", f"`{word.text}` is not a number", remedy, word.start, word.end) from None

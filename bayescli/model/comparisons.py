@@ -9,7 +9,7 @@ from typing import Protocol
 
 from bayescli.errors import InputError, listing
 from bayescli.language import syntax
-from bayescli.language.arithmetic import leaves, measurable
+from bayescli.language.arithmetic import in_double_range, leaves
 from bayescli.language.parser import parse_expression
 from bayescli.model.bins import bins_in_range
 from bayescli.model.events import (
@@ -115,7 +115,7 @@ def bind_comparison(scope: Resolver, left: syntax.Expression, relation: str, rig
         remedy = "write it like `X > 3` or `2 < X <= 4`; for `X > Y`, add a variable with `{mean: X - Y, sd: 0}`"
         raise InputError("range", message, remedy, left.start, right.end)
     ((index, coefficient),) = difference.coefficients
-    bound = measurable(-difference.constant / coefficient, left.start, right.end)
+    bound = in_double_range(-difference.constant / coefficient, left.start, right.end)
     return Threshold(index, relation if coefficient > 0 else MIRRORED[relation], bound)
 
 
@@ -152,7 +152,7 @@ def bind_quantity(scope: Resolver, node: syntax.Expression) -> Quantity:
 
 def _threshold(scope: Resolver, index: int, relation: str, node: syntax.Expression) -> Event:
     """A binned variable against a number: the event that it is in one of the bins on that side."""
-    variable, bound = scope.variables[index], measurable(scope.number(node), node.start, node.end)
+    variable, bound = scope.variables[index], in_double_range(scope.number(node), node.start, node.end)
     assert isinstance(variable.domain, Binned)
     return Is(index, bins_in_range(variable.name, variable.domain, relation, float(bound), node.start, node.end))
 

@@ -83,9 +83,9 @@ class Timeline(Variables):
 
     @cached_property
     def changing(self) -> dict[int, int]:
-        """Each variable of the template that is not static, with its place within a step."""
+        """Each variable of the template that is not static, with its index within a step."""
         variables = [v for v in range(len(self.template.variables)) if v not in self.template.static]
-        return {variable: place for place, variable in enumerate(variables)}
+        return {variable: index for index, variable in enumerate(variables)}
 
     def origins(self) -> Iterable[tuple[int, int]]:
         """For each variable in turn, the template's variable and the position of its step."""

@@ -31,7 +31,9 @@ def _renamed(network: Network, variable: int, names: Mapping[int, str]) -> Typed
     keys, outcomes, _ = network.typed.cpts[variable]
 
     def renamed(text: str, is_event: bool = True) -> str:
-        for word in [] if text in ("", "else") else reversed(_words(text, is_event)):
+        if text in ("", "else"):
+            return text
+        for word in reversed(_words(text, is_event)):
             is_parameter = Scope(network.variables, network.parameters).is_parameter(word.text)
             parent = network.variables.names.find(word.text)
             if parent is not None and parent in names and not is_parameter:

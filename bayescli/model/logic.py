@@ -1,4 +1,4 @@
-"""Satisfiability of events: by truth table where the assignments are few, and by backtracking search where not."""
+"""Assignments in table order, and which satisfy an event: by truth table where they are few, and else by DPLL."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ class TruthTables:
     def of(self, event: Event) -> int:
         """An event's truth table."""
         if isinstance(event, Is):
-            return _stripes(self.count, *self._axes[event.variable], event.states)
+            return _atom_table(self.count, *self._axes[event.variable], event.states)
         if isinstance(event, WeightedSum):
             return self._of_sum(event)
         assert isinstance(event, Junction)
@@ -124,7 +124,7 @@ def set_bits(bits: int) -> Iterator[int]:
 
 
 @lru_cache(maxsize=256)
-def _stripes(count: int, stride: int, size: int, states: frozenset[int]) -> int:
+def _atom_table(count: int, stride: int, size: int, states: frozenset[int]) -> int:
     """The truth table of one atom, whose variable changes state every `stride` of `count` assignments."""
     bits = sum(((1 << stride) - 1) << (state * stride) for state in states)
     width = stride * size

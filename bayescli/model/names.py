@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
-from bayescli.errors import likely_meant, listing, suggest
+from bayescli.errors import listing, suggest
 
 _NEIGHBOURS = 25  # names on each side of a misspelt one, in sorted order, that are compared with it
 
@@ -46,6 +46,8 @@ class Names:
             return suggest(name, self.exact, plural)
         # A slip leaves the start or the end of a name as it was, so only those that sort near it need comparing.
         from bisect import bisect
+
+        from bayescli.spelling import likely_meant
 
         near = []
         for step, names in zip((1, -1), self._sorted, strict=True):  # forwards, then backwards

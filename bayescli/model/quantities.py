@@ -32,7 +32,7 @@ class LinearForm(NamedTuple):
 
 
 class Tabulated(NamedTuple):
-    """Any function of a few discrete variables: its value in each of their cases, the last changing fastest."""
+    """Any function of a few discrete variables: its value at each of their assignments, the last changing fastest."""
 
     variables: tuple[int, ...]
     values: tuple[Fraction, ...]

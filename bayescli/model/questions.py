@@ -165,6 +165,7 @@ def bind_evidence(conditions: Sequence[syntax.Condition], scope: Scope) -> Evide
 
 
 def format_finding(finding: Finding, variables: Variables) -> str:
+    """A finding in the query language."""
     if not isinstance(finding, Likelihood):
         return format_event(finding, variables)
     if finding.stated:
@@ -176,6 +177,7 @@ def format_finding(finding: Finding, variables: Variables) -> str:
 
 
 def format_evidence(evidence: Evidence, variables: Variables) -> str:
+    """Evidence as it is written after the bar."""
     actions = [f"do({format_event(action, variables)})" for action in evidence.actions]
     return ", ".join([*(format_finding(finding, variables) for finding in evidence.findings), *actions])
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from bayescli.errors import InputError, suggest
 from bayescli.language import syntax
-from bayescli.language.arithmetic import measurable
+from bayescli.language.arithmetic import in_double_range
 from bayescli.language.parser import parse_expression
 from bayescli.model.binding import Scope
 from bayescli.model.cpds import Distribution, Linear, Logistic, Normal
@@ -120,4 +120,4 @@ def _continuous_parent(leaf: syntax.Word, child: int, parents: Parents, scope: S
 
 
 def _double(value: Fraction, node: object) -> float:
-    return float(measurable(value, *span(node)))
+    return float(in_double_range(value, *span(node)))

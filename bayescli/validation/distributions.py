@@ -9,7 +9,7 @@ from itertools import filterfalse
 from math import fsum
 
 from bayescli.errors import BayesError, InputError, LimitError, counted, listing
-from bayescli.language.arithmetic import measurable
+from bayescli.language.arithmetic import in_double_range
 from bayescli.language.parser import parse_event, parse_expression
 from bayescli.language.scanner import comma_remedy
 from bayescli.model.binding import Scope
@@ -84,7 +84,7 @@ class DistributionReader:
             node = node[0]
         if not isinstance(node, str):
             raise problem("shape", f"{what} takes one number, a utility", "write one such as -70 or 2.5", node)
-        return (measurable(self.number(node), *span(node)),)
+        return (in_double_range(self.number(node), *span(node)),)
 
     def read(self, node: Node, variable: Variable, what: str) -> Distribution:
         """A distribution from a list of numbers, a mapping by state, one certain state, or P(true)."""

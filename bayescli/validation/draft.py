@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import TypeGuard, TypeVar, TypeVarTuple
 
 from bayescli import limits
-from bayescli.errors import BayesError, Diagnostic, InputError, InvalidNetworkError, LimitError, Source, at_most
+from bayescli.errors import BayesError, Diagnostic, InputError, InvalidNetworkError, LimitError, Source, in_file_order
 from bayescli.language.words import format_name, format_state
 from bayescli.model.network import WhatIf
 from bayescli.model.variables import Role, Variable
@@ -241,7 +241,7 @@ class Problems:
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise InvalidNetworkError.of(at_most(self.found))
+            raise InvalidNetworkError.of(in_file_order(self.found))
 
     def _add(self, diagnostic: Diagnostic) -> None:
         self.errors += 1

@@ -86,7 +86,7 @@ def test_expected_counts_equal_enumeration(path):
         network, times = model.network(), np.arange(1.0, count + 1)
         batch = Batch(network, None)
         ((_, findings, _),) = batch.parts(columns, count)
-        found = batch.program(tuple(columns), findings, back=True).expected(findings, times)
+        found = batch.program(tuple(columns), findings, with_counts=True).expected(findings, times)
         worlds, weights = worlds_by_case(model, columns, count)
         totals = weights.sum(axis=1)
         mass = (times / np.where(totals, totals, 1)) @ weights
@@ -121,7 +121,7 @@ def test_a_thousand_findings_however_lopsided():
 
     counting = Batch(batch.network, None)
     ((_, findings, _),) = counting.parts(columns, 4)
-    counts = counting.program(tuple(columns), findings, back=True).expected(findings, np.ones(4)).counts
+    counts = counting.program(tuple(columns), findings, with_counts=True).expected(findings, np.ones(4)).counts
     np.testing.assert_allclose(counts[0], found.probabilities.sum(axis=1), rtol=1e-9)
     np.testing.assert_allclose([table.sum() for table in counts], 4, rtol=1e-9)
 

@@ -13,11 +13,12 @@ from bayescli.data.encoding import Encoder, labels
 from bayescli.data.layout import Chunk
 from bayescli.data.records import Records
 from bayescli.engine.pool import Progress
-from bayescli.errors import ImpossibleEvidenceError, InputError, counted, likely_meant
+from bayescli.errors import ImpossibleEvidenceError, InputError, counted
 from bayescli.inference.densities import missing_in
 from bayescli.inference.tracking.series import Series, ordering, unsorted, widened
 from bayescli.model.dynamic import Lagged
 from bayescli.model.variables import Variables
+from bayescli.spelling import likely_meant
 
 _NUMERAL = re.compile(r"\W*\d")  # the start of a number, a date or a time
 _LABELS_COMPARED = 1000  # of the longest series, with that of the shortest
