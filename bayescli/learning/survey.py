@@ -74,6 +74,8 @@ def survey_columns(dataset: Dataset, indices: Sequence[int], resources: Resource
     elif _opens_with_units(surveys):
         say(f"the first row of {dataset.layout.name} looks like units or a second header, not a case", warning=True)
         headers.append([survey.ends[0] for survey in surveys])
+    elif len(surveys) > 1 and surveys[0].headers:
+        say(f"a row of {dataset.layout.name} that is the same as its header is taken as a case", warning=True)
     return [survey.without({*own, *cells}) for survey, own, *cells in zip(surveys, slips, *headers, strict=True)]
 
 

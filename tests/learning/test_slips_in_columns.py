@@ -72,6 +72,11 @@ def test_an_honest_case_is_kept(fit_naive, lines, column, state):
     assert (result.status, state in states[column]) == (0, True)
 
 
+def test_a_row_that_may_be_the_header_again_is_kept_with_a_warning(fit_naive):
+    result, _ = fit_naive("Smoker,Y", "Smoker,Y", "Smoker,N", *["Never,N"] * 60)
+    assert (result.status, "the same as its header" in result.err) == (0, True)
+
+
 @pytest.fixture
 def fit_naive(bayes):
     def call(*lines):
