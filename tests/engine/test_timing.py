@@ -24,7 +24,7 @@ def clique(entry):
 
 @pytest.mark.parametrize("slices", [1, 4])
 @pytest.mark.parametrize("exact", [False, True])
-@pytest.mark.parametrize("job", ["table", "marginals", "best"])
+@pytest.mark.parametrize("job", ["table", "marginals", "most_probable"])
 def test_progress_comes_in_small_steps_that_add_up(job, exact, slices):
     amounts, totals = [], []
 
@@ -33,7 +33,7 @@ def test_progress_comes_in_small_steps_that_add_up(job, exact, slices):
         return nullcontext(amounts.append)
 
     engine = Engine(Resources(10**9, progress=progress, planning=PlannerSettings(least_slices=slices)), exact)
-    arguments = {"table": [], "marginals": [range(COUNT)], "best": [range(COUNT), 1]}[job]
+    arguments = {"table": [], "marginals": [range(COUNT)], "most_probable": [range(COUNT), 1]}[job]
     getattr(engine, job)(clique(Fraction(1, 3) if exact else 0.3), *arguments)
     assert totals == [slices] == [pytest.approx(sum(amounts))]
     assert max(amounts) < 0.3
