@@ -17,7 +17,7 @@ from bayescli.data.header import Header, as_header, choose_header
 from bayescli.errors import InputError, LimitError, suggest
 from bayescli.model.names import Names
 
-_FILLED_CELL = rb'<c r="%b%b"[^>/]*+><[vif]'  # with a pattern for its column, and one for its row
+_FILLED_CELL = rb'<c r="%b%b"[^>/]*><[vif]'  # with a pattern for its column, and one for its row
 
 
 def read_sheet(file: IO[bytes], name: str, sheet: str | None, known: Names) -> tuple[Header, list[list[str]]]:
