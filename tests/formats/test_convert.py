@@ -70,9 +70,12 @@ def test_public_files_open_or_are_refused_by_name_and_survive_conversion(corpus)
         try:
             network = load(str(path))
         except InvalidNetworkError as error:
-            assert error.diagnostics[0].code in ("unsupported", "table-order", "missing-cpt"), str(error)
+            assert error.diagnostics[0].code in ("unsupported", "table-order", "row-sum"), str(error)
             continue
-        for target in FORMATS if all(network.variables.sizes) else ("yaml", "net", "xdsl"):
+        targets = FORMATS if all(network.variables.sizes) else ("yaml", "net", "xdsl")
+        if network.kind != "network":
+            targets = ("yaml", "net", "xdsl") if network.kind == "influence diagram" else ("yaml",)
+        for target in targets:
             back = parse(export(network, target).text, target)
             assert sorted(back.variables.sizes) == sorted(network.variables.sizes)
             if target in ("bif", "xmlbif", "uai"):
