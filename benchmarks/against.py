@@ -70,7 +70,7 @@ def loaded(folder: Path, seed: str) -> Iterator[Job]:
         path, questions = unpacked(name, folder), folder / f"{name}.json"
         questions.write_text(run([sys.executable, HERE / "draw_jobs.py", path, seed, count]).output)
         for kind in ("query", "marginals"):
-            command = [sys.executable, HERE / "contenders" / "with_bayes.py", path, kind, questions]
+            command = [sys.executable, HERE / "contenders" / "with_bayes.py", path, kind, questions, "text"]
             yield Job(f"`{kind}` {count} times, {name}", command, seconds=time_in_questions)
 
 

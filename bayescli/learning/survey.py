@@ -126,7 +126,8 @@ def _header_rows(columns: Sequence[Cells], names: Sequence[str]) -> int:
     """How many rows have each column's own name in it."""
     cases = np.arange(len(columns[0].codes) if columns else 0)
     for cells, name in zip(columns, names, strict=True):
-        own = [code for code, text in enumerate(cells.texts) if text.strip() == name] if len(cases) else []
+        if not (own := [code for code, text in enumerate(cells.texts) if text.strip() == name]):
+            return 0
         cases = cases[np.isin(cells.codes[cases], own)]
     return len(cases)
 
@@ -142,7 +143,10 @@ def _survey_cells(cells: Cells, layout: Layout) -> Survey:
     if len(used) <= 4 * limits.FITTED_STATES:
         codes, names = labels(distinct, layout)
         texts.update(dict(zip(names, np.bincount(codes + 1, counts)[1:].astype(int).tolist(), strict=False)))
-    ends = tuple(["".join(labels(cells.pick(np.array([case])), layout).names) for case in (0, -1) if len(used)])
+    ends: tuple[str, ...] = ()
+    if len(used):
+        codes, names = labels(Cells(np.arange(2), [cells.text(0), cells.text(-1)]), layout)
+        ends = tuple([names[code] if code >= 0 else "" for code in codes.tolist()])
     return Survey(
         +texts if len(texts) <= limits.FITTED_STATES else Counter(),
         *_least(values[is_number], counts[is_number]),
@@ -155,5 +159,7 @@ def _survey_cells(cells: Cells, layout: Layout) -> Survey:
 
 
 def _least(numbers: Floats, counts: Array) -> tuple[Floats, Floats]:
+    if not len(numbers):
+        return numbers, np.zeros(0)
     distinct, kinds = np.unique(numbers, return_inverse=True)
     return distinct[: limits.FITTED_STATES + 1], np.bincount(kinds, counts)[: limits.FITTED_STATES + 1].astype(float)
