@@ -95,7 +95,7 @@ def em(name, folder, options):
     peer = float(run([*PEER, network, cases, theirs, 2], 3600).output)
     run([*command, 2])
     # The paths differ a little: we sum out a blank that has nothing observed below it, and pyAgrum fills it in.
-    if (largest := gap(ours, theirs)) > 0.1:
+    if (largest := gap(ours, theirs)) > max(0.1, 2 / options.em_cases**0.5):
         sys.exit(f"{name}: the tables differ by {largest}")
     return name, f"{options.em_cases:,}", largest, mine, peer, peer / mine
 

@@ -5,6 +5,7 @@ predicted to take under a third of a second are too short for a bar, and are not
 """
 
 import argparse
+import os
 import tempfile
 import time
 import warnings
@@ -74,6 +75,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*")
     parser.add_argument("--cutoff", type=float, default=30, help="predicted seconds, past which a job is not run")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command has it
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         print_table(

@@ -5,7 +5,7 @@ one operation.
 """
 
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from bayescli.engine.problem import Factor, Problem, Restriction, Shape
@@ -31,34 +31,41 @@ class ArcConsistency:
                     self.holders.setdefault(variable, []).append(holder)
         self.domains = {variable: tuple(range(problem.sizes[variable])) for variable in self.holders}
 
-    def propagate(self, factors: Iterable[Factor]) -> bool:
-        """Arc consistency (AC-3), from these factors on. Returns whether every factor still has a possible entry.
+    def propagate(self, factors: Iterable[Factor]) -> None:
+        """Arc consistency (AC-3), from these factors on.
 
         A state goes when some factor has only zeros for it. Its entries in the other factors then count as zeros,
-        which may rule out more.
+        which may rule out more. A factor that is left with no entry is *violated*, and prunes nothing.
         """
         queue = deque(factors)
         queued = set(queue)
         while queue:
             factor = queue.popleft()
             if not (bits := self.support[factor]):
-                return False
+                continue
             for variable, (stride, mask) in zip(factor.scope, _first_state_masks(factor.shape), strict=True):
                 domain = self.domains.get(variable, ())
-                if len(domain) > 1 and (lost := [state for state in domain if not bits >> stride * state & mask]):
-                    woken = [other for other in self.rule_out(variable, lost) if other not in queued]
+                if len(domain) < 2:
+                    continue
+                if len(left := [state for state in domain if bits >> stride * state & mask]) < len(domain):
+                    woken = [other for other in self.narrow(variable, left) if other not in queued]
                     queue += woken
                     queued.update(woken)
             queued.remove(factor)
-        return True
 
-    def rule_out(self, variable: int, states: Collection[int]) -> list[Factor]:
-        """Takes some states from a variable's domain, and returns the factors that lose entries by it."""
-        self.domains[variable] = tuple([state for state in self.domains[variable] if state not in states])
+    def violated(self) -> list[Factor]:
+        return [factor for factor, support in self.support.items() if not support]
+
+    def narrow(self, variable: int, states: Sequence[int]) -> list[Factor]:
+        """Leaves a variable only these states, and returns the factors that lose entries by it."""
+        self.domains[variable] = tuple(states)
         changed = []
         for factor, stride, mask in self.holders[variable]:
-            if lost := self.support[factor] & sum([mask << stride * state for state in states]):
-                self.support[factor] ^= lost
+            allowed = 0
+            for state in states:
+                allowed |= mask << stride * state
+            if (support := self.support[factor] & allowed) != self.support[factor]:
+                self.support[factor] = support
                 changed.append(factor)
         return changed
 
@@ -66,30 +73,32 @@ class ArcConsistency:
 def prune_domains(problem: Problem) -> Restriction | None:
     """Domain pruning by arc consistency: the states that the zeros leave possible, or None if there are none."""
     constraints = ArcConsistency(problem)
-    if not constraints.propagate(constraints.support):
+    constraints.propagate(constraints.support)
+    if constraints.violated():
         return None
     domains = constraints.domains
     fixed = {**problem.fixed, **{variable: states[0] for variable, states in domains.items() if len(states) == 1}}
     return Restriction(fixed, {v: states for v, states in domains.items() if 1 < len(states) < problem.sizes[v]})
 
 
-def _finds_positive_term(problem: Problem) -> bool:
-    """Whether a greedy search finds an assignment at which no factor is zero. If it does not, there may still be one.
+def _doubtful(problem: Problem) -> list[Factor]:
+    """The factors that are zero at the assignment found by a greedy search. A component with none has a positive term.
 
     Each variable in turn takes its first possible state, and arc consistency follows.
     """
     constraints = ArcConsistency(problem)
-    if not constraints.propagate(constraints.support):
-        return False
-    domains = constraints.domains
-    return all(len(domains[v]) == 1 or constraints.propagate(constraints.rule_out(v, domains[v][1:])) for v in domains)
+    constraints.propagate(constraints.support)
+    for variable, domain in constraints.domains.items():
+        if len(domain) > 1:
+            constraints.propagate(constraints.narrow(variable, domain[:1]))
+    return constraints.violated()
 
 
 def prune_irrelevant(problem: Problem, variables: Iterable[int]) -> list[Factor]:
     """Relevance pruning: the factors that the distribution of `variables` depends on.
 
     Fixed variables cut the problem into connected components, and one without any of `variables` only scales the
-    answer. But a scale of 0 is impossible evidence, so its zeros stay unless a positive term is found.
+    answer. But a scale of 0 is impossible evidence, so a component stays unless a positive term is found in it.
     """
     holders: dict[int, list[Factor]] = {}
     for factor in problem.factors:
@@ -97,15 +106,18 @@ def prune_irrelevant(problem: Problem, variables: Iterable[int]) -> list[Factor]
             if variable not in problem.fixed:
                 holders.setdefault(variable, []).append(factor)
     kept: set[Factor] = set()
-    pending = list(variables)
-    while pending:
-        for factor in holders.pop(pending.pop(), ()):
-            if factor not in kept:
-                kept.add(factor)
-                pending += factor.scope
-    doubtful = [factor for factor in problem.factors if factor not in kept and factor.has_zeros()]
-    if doubtful and not _finds_positive_term(problem._replace(factors=doubtful)):
-        kept.update(doubtful)
+
+    def keep_components(pending: list[int]) -> None:
+        while pending:
+            for factor in holders.pop(pending.pop(), ()):
+                if factor not in kept:
+                    kept.add(factor)
+                    pending += factor.scope
+
+    keep_components(list(variables))
+    doubtful = _doubtful(problem._replace(factors=[factor for factor in problem.factors if factor not in kept]))
+    keep_components([variable for factor in doubtful for variable in factor.scope])
+    kept.update(doubtful)
     return [factor for factor in problem.factors if factor in kept]
 
 
