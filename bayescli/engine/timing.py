@@ -8,8 +8,8 @@ from bayescli.engine.kernel import FractionKernel, Kernel, ListKernel, V
 
 _CACHED_ENTRIES = 2**20  # larger tables miss the processor's cache, and their memory comes fresh from the system
 _STEP_SECONDS = 8e-6
-_TERM_SECONDS = 5e-8  # of a product on lists
-_WORD_BITS, _WORD_SECONDS = 30, 5e-10  # Python multiplies integers word by word
+_TERM_SECONDS = 3.5e-8  # of a product on lists
+_WORD_BITS, _WORD_SECONDS = 30, 3.2e-10  # Python multiplies integers word by word
 _KARATSUBA_WORDS = 70  # from which it does better than that
 
 
