@@ -24,6 +24,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeVar
 
 from bayescli.errors import InputError
@@ -178,6 +179,11 @@ class _Parser(Scanner):
     in_bound = False  # within one side of a comparison in an event, where `^` means and
     in_list = False  # within a list, where a comma separates two things and never marks thousands
 
+    @cached_property
+    def may_compare(self) -> bool:
+        """Whether the text could hold an inequality. Most do not, and need not be searched for one at every atom."""
+        return "<" in self.text or ">" in self.text or not self.text.isascii()
+
     def events(self) -> list[Event]:
         return self._list(self.event)
 
@@ -244,7 +250,7 @@ class _Parser(Scanner):
         goes_on = self.next in _GOES_ON or (self.next == "!" and self.text.startswith("!=", self.at))
         if goes_on and (comparison := self._comparison_from(start)):
             return comparison
-        if ".." in self.text and not bracketed:
+        if not bracketed and ".." in self.text[start : self.end]:
             return _over_steps(event, negated or self.text.startswith(("^c", "^{c}"), self.at))
         return event
 
@@ -278,8 +284,7 @@ class _Parser(Scanner):
         # Some books write `+x` for x being true.
         if self.next == "+" and (found := self.match(rf"\+(?:{NAME})?")):
             return self._bare(Word(found[0], *found.span()))
-        may_compare = "<" in self.text or ">" in self.text or not self.text.isascii()
-        if may_compare and (ahead := pattern(_RANGE_AHEAD).match(self.text, start)) and ahead[1]:
+        if self.may_compare and (ahead := pattern(_RANGE_AHEAD).match(self.text, start)) and ahead[1]:
             return self._comparison(self._bound())
         name = self.word(_SPACED_NAME, "an event, such as `A` or `X=x`")
         if self.at == self.end and not name.quoted and self.take("'"):  # a complement, unless a name ends so

@@ -11,7 +11,8 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
-from itertools import islice
+from heapq import heappop, heappush
+from itertools import chain, islice
 from math import prod
 
 from bayescli.analysis.explain import rules, terms
@@ -155,21 +156,24 @@ class _Elimination:
         for factor in factors:
             add(factor)
         middle = range(_FIRST_STEPS, len(order) - _LAST_STEPS)
+        skipped = range(0) if self._in_full or len(middle) == 1 else middle
         products = []
         for index, (variable, bucket) in enumerate(zip(order, buckets, strict=False)):
-            is_shown = self._in_full or index not in middle or len(middle) == 1
+            if index in skipped:
+                if index == skipped.start:
+                    for step, scope in _results_of(skipped, order, buckets):
+                        add(self._unknown(f"f{step + 1}", scope))
+                    yield f"... {len(skipped):,} more steps ..."
+                continue
             products.append(product := self._multiply(f"g{index + 1}", variable, bucket))
-            result = self._sum_out(f"f{index + 1}", variable, product if is_shown else product._replace(entry=None))
-            add(result)
+            add(result := self._sum_out(f"f{index + 1}", variable, product))
             sigma = f"{'Σ' if self._sizes[variable] else '∫'}[{self._name(variable)}]"
             if self._in_full:
                 if len(bucket) > 1:
                     yield self._tabulated(product, f" = {_format_product(bucket)}")
                 yield self._tabulated(result, f" = {sigma} {product.label}")
-            elif is_shown:
+            else:
                 yield f"{result.label} = {sigma} {_format_product(bucket)}{self._listed(result)}"
-            elif index == middle.start:
-                yield f"... {len(middle):,} more steps ..."
         if products and self._in_full:
             largest = max(products, key=self._count)
             yield f"The largest product is {largest.label}{self._size(largest)}."
@@ -189,14 +193,18 @@ class _Elimination:
 
     def _sum_out(self, name: str, variable: int, product: _Factor) -> _Factor:
         scope = tuple(sorted(set(product.scope) - {variable}))
-        label = f"{name}({self._names(scope)})" if scope else name
+        result = self._unknown(name, scope)
         if not product.entry or self._count(product) > _MAX_COMPUTED:
-            return _Factor(label, scope, None)
+            return result
         table = dict.fromkeys(assignments(scope, self._sizes), Fraction(0))
         for states, value in self._rows(product._replace(scope=(*scope, variable))):
             # Unrounded, a chain's numbers would gain digits at every step.
             table[states[:-1]] += value if self._network.exact else Fraction(widen(value))
-        return _Factor(label, scope, lambda values: table[tuple(values[v] for v in scope)])
+        return result._replace(entry=lambda values: table[tuple(values[v] for v in scope)])
+
+    def _unknown(self, name: str, scope: tuple[int, ...]) -> _Factor:
+        """The result of a step, without its numbers."""
+        return _Factor(f"{name}({self._names(scope)})" if scope else name, scope, None)
 
     def _cpd_factor(self, variable: int) -> _Factor:
         parents = self._network.parents[variable]
@@ -257,6 +265,29 @@ class _Elimination:
         if value is None:
             return name
         return f"{name}={self._variables[variable].states[value] if self._sizes[variable] else format_number(value)}"
+
+
+def _results_of(
+    steps: range, order: Sequence[int], buckets: Sequence[Sequence[_Factor]]
+) -> list[tuple[int, tuple[int, ...]]]:
+    """What a run of steps leaves for later buckets: the step that made each factor, and its scope.
+
+    A scope is a heap by position in the order, and smaller ones are merged into the largest. So a gate of n inputs
+    takes n steps, and not n copies of its scope.
+    """
+    position = {variable: index for index, variable in enumerate(order)}
+    waiting: dict[int, list[int]] = {}  # for each bucket, the steps whose results are in it
+    heaps: dict[int, list[tuple[int, int]]] = {}
+    for step in steps:
+        scopes = [sorted((position.get(v, len(order)), v) for v in factor.scope) for factor in buckets[step]]
+        *smaller, heap = sorted([[], *scopes, *map(heaps.pop, waiting.get(step, ()))], key=len)
+        for entry in chain.from_iterable(smaller):
+            heappush(heap, entry)
+        while heap and heap[0][0] == step:
+            heappop(heap)
+        heaps[step] = heap
+        waiting.setdefault(heap[0][0] if heap else len(order), []).append(step)
+    return [(step, tuple(sorted({variable for _, variable in heap}))) for step, heap in heaps.items()]
 
 
 def _format_product(factors: Sequence[_Factor]) -> str:
