@@ -97,3 +97,10 @@ def test_start_up_neither_evaluates_annotations_nor_defines_standard_named_tuple
     names = vars(import_module(module))
     assert "annotations" in names
     assert names.get("NamedTuple") is not typing.NamedTuple
+
+
+def test_a_module_with_records_postpones_its_annotations():
+    """From Python 3.14 on, `tuples` could not otherwise read a record's fields."""
+    for path in PACKAGE.rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        assert "from bayescli.tuples import" not in text or "from __future__ import annotations" in text, path

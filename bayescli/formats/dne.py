@@ -1,5 +1,7 @@
 """Reads Netica's DNE files (DNET-1)."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation

@@ -3,6 +3,8 @@
 The exact posterior then grows with every step. A short series is put to the unrolled network, and a long one refused.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
