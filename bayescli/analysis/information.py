@@ -12,6 +12,7 @@ from bayescli.dseparation import d_connected
 from bayescli.engine.planner import Goal
 from bayescli.errors import InputError, LimitError, listing
 from bayescli.inference.exact import ExactSolver
+from bayescli.inference.partial import evidence_graph
 from bayescli.inference.solver import Scenario
 from bayescli.model.events import assignment
 from bayescli.model.questions import Evidence
@@ -55,7 +56,9 @@ def advise(solver: ExactSolver, target: int, over: Sequence[int], evidence: Evid
         raise InputError("continuous", f"the target must be discrete, and `{name}` is continuous", remedy)
     candidates = [variable for variable in over if variable != target]
     prior = {state: p for state, p in enumerate(solver.distribution((target,), evidence)) if p}
-    connected = _connected(Scenario.of(solver.network, evidence), target)
+    scenario = Scenario.of(solver.network, evidence)
+    graph, observed = evidence_graph(scenario.network.parents, scenario.evidence)
+    connected = d_connected(graph, [target], observed)
     rows = _conditionals(solver, target, list(prior), [v for v in candidates if v in connected], evidence)
     rows |= {variable: [()] * len(prior) for variable in candidates if variable not in connected}
     weights: Numbers = list(prior.values())
@@ -70,13 +73,6 @@ def advise(solver: ExactSolver, target: int, over: Sequence[int], evidence: Evid
     if not entropy:
         notes.append(f"{name} is already certain, so there is nothing to learn about it.")
     return Advice(name, entropy, {name: bits[name] for name in ranked}, tuple(notes))
-
-
-def _connected(scenario: Scenario, target: int) -> set[int]:
-    """The variables that are d-connected to the target. Each finding is an observed child of those that it names."""
-    parents, evidence = scenario.network.parents, scenario.evidence
-    graph = [*parents, *(Evidence((finding,)).variables() for finding in evidence.findings)]
-    return d_connected(graph, [target], [*evidence.fixed(), *range(len(parents), len(graph))])
 
 
 def _conditionals(

@@ -167,9 +167,11 @@ def _plain_findings(findings: Findings, definition: Definition) -> Evidence | No
     variables, observed = definition.variables, []
     for name, value in findings.items():
         index = variables.names.exact.get(name)
-        if index is None or not isinstance(value, str) or value not in variables[index].states:
+        if index is None or not isinstance(value, str):
             return None
-        observed.append(Is(index, frozenset((variables[index].states.index(value),))))
+        if (state := variables[index].domain.names.exact.get(value)) is None:
+            return None
+        observed.append(Is(index, frozenset((state,))))
     return Evidence(tuple(observed))
 
 
